@@ -1,0 +1,21 @@
+name: td3
+num_envs: 64             # environments per trial, shared among its rollout workers
+rollout_length: 16       # steps of each environment between rounds of updates
+hidden: [128, 128]       # the actor's layers
+critic_hidden: [128, 128]
+symmetry: true           # treat left and right alike, where the task declares a mirror
+lr: 1.0e-3
+final_lr_share: 0.1      # the rate falls linearly to this share of lr
+gamma: 0.98
+noise: 0.12              # standard deviation added to actions, which span -1 to 1
+smoothing: 0.05          # the same on the target policy's actions,
+smoothing_clip: 0.15     # up to this much
+batch_size: 256
+updates_per_step: 0.02   # gradient steps per environment step
+min_updates: 0           # a short budget raises that rate, up to 1, to reach this many in all
+replay_size: 200000
+learning_starts: 4000    # environment steps before the first update
+n_step: 5
+tau: 0.03                # how far the targets move toward the networks after each actor update
+policy_delay: 2          # critic updates per actor update
+saturation_cost: 0.01    # weight on the squared action before tanh

@@ -1,0 +1,40 @@
+defaults:
+  - algorithm: ppo
+  - stage: balance
+  - resources: laptop
+  - _self_
+
+seed: 0
+timesteps: null        # a trial's budget in environment steps; null takes the stage's
+time_limit: null       # and in seconds of training; schedules follow whichever runs out first
+init_from: null        # a trial's folder, an .onnx file or "pretrained", for stages without a parent here
+output: null           # a folder or URI; null names one under runs/ after the command
+force: false           # retrain trials that are done
+gates: block           # block: a missed gate stops later stages; report: it is only shown
+retries: 2             # further attempts for a trial that fails without making progress
+checkpoint_every: 60   # seconds
+
+evaluation:
+  episodes: 30         # after training
+  during: 2            # short evaluations, each with a video, spread over training
+
+video:
+  enabled: true
+  seconds: 5
+  fps: 25
+  width: 480
+  height: 320
+
+wandb:
+  mode: auto           # online, offline or disabled; auto is online when a key is present
+  project: trex-rl
+  entity: null
+
+search:                # applies when an override is a range
+  trials: 20           # settings to draw
+  sampler: tpe         # or random
+  seed: 0
+  rungs: 2             # points at which weak settings are pruned; 0 prunes none
+  reduction: 3         # one setting in this many passes a rung, and the next is this many times later
+  confirm: 3           # the best settings, retrained beside the default
+  confirm_seeds: 5     # on this many fresh seeds

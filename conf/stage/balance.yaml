@@ -1,0 +1,30 @@
+task: balance
+parent: null
+timesteps: 1500000
+objective: episode_length
+gate:
+  survival_rate: {min: 0.8}
+
+pushes: true
+push_speed: [0.2, 0.5]   # m/s that a shove adds to the whole body, within 0.1 s
+push_interval: [1.5, 2.5]  # seconds between shoves
+training:                  # what differs while training
+  push_speed: [0.0, 0.6]
+  push_interval: [0.5, 1.5]
+
+reward:
+  alive: 1.0
+  fall: -10.0
+  drift: -0.5
+  tilt: -2.0
+  height: -2.0
+  spin: -0.02
+  heading: -0.3
+  posture: -0.2
+  power: -0.05
+  action_rate: -0.02
+  lifted: -0.3
+  slip: -0.1
+  narrow: -2.0
+
+tuned: {}

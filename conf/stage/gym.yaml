@@ -1,0 +1,50 @@
+task: gym
+parent: null
+timesteps: 300000
+objective: episode_return
+gate: {}
+
+env_id: ???              # a Gymnasium id, or module:ID for one that your module registers
+env_kwargs: {}           # add with +stage.env_kwargs.NAME=VALUE
+max_episode_steps: null  # replaces the environment's own time limit
+
+reward: {}
+
+tuned:
+  ppo:
+    num_envs: 16
+    rollout_length: 128
+    minibatch_size: 256
+    epochs: 8
+    lr: 5.0e-4
+    gamma: 0.99
+    gae_lambda: 0.95
+    noise: 0.6
+  sac:
+    num_envs: 8
+    rollout_length: 16
+    gamma: 0.99
+    noise: 0.6
+    target_noise: 0.1
+    initial_temperature: 0.01
+    updates_per_step: 0.1
+    min_updates: 10000
+    replay_size: 500000
+    learning_starts: 2000
+    n_step: 3
+    tau: 0.02
+    saturation_cost: 0.001
+  td3:
+    num_envs: 8
+    rollout_length: 16
+    gamma: 0.99
+    noise: 0.2
+    smoothing: 0.1
+    smoothing_clip: 0.3
+    updates_per_step: 0.1
+    min_updates: 10000
+    replay_size: 500000
+    learning_starts: 2000
+    n_step: 3
+    tau: 0.02
+    saturation_cost: 0.001

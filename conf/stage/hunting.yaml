@@ -1,0 +1,31 @@
+task: hunting
+parent: locomotion
+timesteps: 2000000
+objective: success_rate
+gate:
+  success_rate: {min: 0.9}
+
+prey: still      # still: 2 to 6 m ahead; fleeing: at any bearing, running away; mixed: half of each
+prey_speed: 2.0  # m/s when it flees
+speed: 4.0       # the hunter's wanted m/s
+training:        # what differs while training
+  prey: mixed
+
+reward:
+  bite: 100.0
+  fall: -60.0
+  alive: 0.5
+  approach: 0.3
+  head_high: -1.0
+  off_beat: -0.7
+  foot_lift: -1.0
+  tilt: -0.5
+  height: -2.0
+  spin: -0.01
+  heading: -0.7
+  power: -0.03
+  action_rate: -0.03
+  slip: -0.1
+  narrow: -3.0
+
+tuned: {}

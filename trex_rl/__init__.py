@@ -1,0 +1,12 @@
+"""Sweeps of reinforcement learning on legged bodies. Importing registers the environments."""
+
+import gymnasium
+
+for _name in ("Balance", "Locomotion", "Hunting", "Walk"):
+    gymnasium.register(
+        f"TRexRL/{_name}-v0",
+        entry_point="trex_rl.envs.adapters:SingleEnv",
+        vector_entry_point="trex_rl.envs.adapters:BatchedEnv",
+        max_episode_steps=1000,
+        kwargs={"stage": _name.lower()},
+    )

@@ -1,0 +1,103 @@
+"""What every algorithm shares: optimisers on a schedule, saving, resuming and warm starts."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from trex_rl.agents.policy import Policy
+from trex_rl.agents.rollout import Rollout
+from trex_rl.agents.settings import AgentSettings
+from trex_rl.symmetry import Symmetry
+
+INHERITED_SAMPLES = 200_000
+"""The most that a parent's observation statistics weigh against the new stage's."""
+_CONSTANT_VARIANCE = 1e-10
+
+
+class Progress(NamedTuple):
+    share: float
+    """How much of the budget is used, from 0 to 1."""
+    timesteps: int
+    budget: int
+
+
+class Agent(nn.Module):
+    """Networks and their update rule. All state is tensors, so a checkpoint holds no code."""
+
+    inherited: tuple[str, ...] = ("policy.", "critic.")
+
+    def __init__(self, policy: Policy, settings: AgentSettings, symmetry: Symmetry | None) -> None:
+        super().__init__()
+        self.symmetry = symmetry
+        if symmetry:
+            policy.tie(symmetry)
+        self.policy = policy
+        self.settings = settings
+        self.optimisers: dict[str, torch.optim.Optimizer] = {}
+
+    @property
+    def device(self) -> torch.device:
+        return self.policy.normaliser.mean.device
+
+    def learn(self, rollout: Rollout, progress: Progress) -> dict[str, float]:
+        """Update from fresh experience and return figures to log."""
+        raise NotImplementedError
+
+    def restart_learning(self) -> None:
+        """After inheriting networks: lift exploration and rebuild whatever follows from them."""
+
+    def add_optimiser(self, name: str, parameters: Iterable[Tensor]) -> torch.optim.Optimizer:
+        self.optimisers[name] = torch.optim.Adam(parameters, self.settings.lr, fused=True)
+        return self.optimisers[name]
+
+    def schedule_learning_rate(self, progress: Progress) -> float:
+        rate = self.settings.lr * (1 - progress.share * (1 - self.settings.final_lr_share))
+        for optimiser in self.optimisers.values():
+            optimiser.param_groups[0]["lr"] = rate
+        return rate
+
+    def update_observation_statistics(self, rollout: Rollout) -> None:
+        seen = rollout.observations
+        if self.symmetry:
+            seen = np.concatenate([seen, self.symmetry.observations(seen)])
+        self.policy.normaliser.update(self.rows(seen))
+
+    def rows(self, array: np.ndarray) -> Tensor:
+        """`[T, N, ...]` as `[T * N, ...]` on the agent's device."""
+        return torch.from_numpy(array).flatten(0, 1).to(self.device)
+
+    def snapshot(self, with_replay: bool = True) -> dict[str, Tensor]:
+        tensors = dict(self.state_dict())
+        for name, optimiser in self.optimisers.items():
+            for index, moments in optimiser.state_dict()["state"].items():
+                tensors |= {f"adam/{name}/{index}/{key}": value for key, value in moments.items()}
+        return tensors
+
+    def resume(self, tensors: Mapping[str, Tensor]) -> None:
+        self.load_state_dict({key: value for key, value in tensors.items() if "/" not in key})
+        for name, optimiser in self.optimisers.items():
+            state: dict[int, dict[str, Tensor]] = {}
+            for key, value in tensors.items():
+                if key.startswith(f"adam/{name}/"):
+                    index, moment = key.split("/")[2:]
+                    state.setdefault(int(index), {})[moment] = value
+            optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
+
+    @torch.no_grad()
+    def inherit(self, tensors: Mapping[str, Tensor]) -> None:
+        """Start from a parent's networks and observation statistics, and nothing else of it."""
+        own = self.state_dict()
+        fitting = {
+            key: value
+            for key, value in tensors.items()
+            if key.startswith(self.inherited) and key in own and own[key].shape == value.shape
+        }
+        self.load_state_dict(fitting, strict=False)
+        normaliser = self.policy.normaliser
+        normaliser.count.clamp_(max=INHERITED_SAMPLES)
+        # An input that never moved still has its random first weights: silence it until it is learnt.
+        own["policy.actor.0.weight"][:, normaliser.variance < _CONSTANT_VARIANCE] = 0
+        self.restart_learning()

@@ -1,0 +1,67 @@
+"""A policy as an ONNX graph: raw observations to the deterministic action in the task's units."""
+
+import numpy as np
+from gymnasium.spaces import Box
+from onnx import TensorProto, helper, numpy_helper
+from torch import nn
+
+from trex_rl.agents.networks import CLIP, MIN_STD
+from trex_rl.agents.policy import Policy
+
+
+def export_policy(policy: Policy, action_space: Box, metadata: dict[str, str]) -> bytes:
+    """Weights keep their checkpoint names, so that the file can also start a new trial.
+
+    The graph is written directly: tracing takes longer than a short trial.
+    """
+    low, high = action_space.low, action_space.high
+    constants = {
+        f"policy.{name}": value.cpu().numpy()
+        for name, value in policy.state_dict().items()
+        if name.startswith(("actor.", "normaliser.mean", "normaliser.variance"))
+    }
+    constants |= {
+        "min_std": MIN_STD, "clip_low": -CLIP, "clip_high": CLIP, "minus_one": -1, "one": 1,
+        "reach": (high - low) / 2, "centre": (high + low) / 2,
+    }  # fmt: skip
+    nodes = []
+
+    def apply(operation: str, *inputs: str, **attributes: int) -> str:
+        output = f"{operation}_{len(nodes)}"
+        nodes.append(helper.make_node(operation, inputs, [output], **attributes))  # type: ignore[arg-type]
+        return output
+
+    std = apply("Max", apply("Sqrt", "policy.normaliser.variance"), "min_std")
+    rows = apply("Div", apply("Sub", "observations", "policy.normaliser.mean"), std)
+    rows = apply("Clip", rows, "clip_low", "clip_high")
+    for index, layer in enumerate(policy.actor):
+        name = f"policy.actor.{index}"
+        if isinstance(layer, nn.Linear):
+            rows = apply("Gemm", rows, f"{name}.weight", f"{name}.bias", transB=1)
+        else:
+            rows = apply("Relu", rows)
+    rows = apply("Tanh", rows) if policy.squashed else apply("Clip", rows, "minus_one", "one")
+    apply("Add", apply("Mul", rows, "reach"), "centre")
+    nodes[-1].output[0] = "actions"
+
+    used = {name for node in nodes for name in node.input}
+    graph = helper.make_graph(
+        nodes,
+        "policy",
+        [
+            helper.make_tensor_value_info(
+                "observations", TensorProto.FLOAT, ["n", len(policy.normaliser.mean)]
+            )
+        ],
+        [helper.make_tensor_value_info("actions", TensorProto.FLOAT, ["n", len(low)])],
+        [
+            numpy_helper.from_array(np.asarray(value, np.float32), name)
+            for name, value in constants.items()
+            if name in used
+        ],
+    )
+    model = helper.make_model(
+        graph, producer_name="trex-rl", opset_imports=[helper.make_opsetid("", 17)], ir_version=8
+    )
+    helper.set_model_props(model, metadata)
+    return bytes(model.SerializeToString())

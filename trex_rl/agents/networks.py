@@ -1,0 +1,83 @@
+"""The building blocks of actors and critics."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+MIN_STD = 0.02
+CLIP = 8.0
+"""Normalised inputs stay within this many standard deviations."""
+
+
+class Normaliser(nn.Module):
+    """Running mean and variance, kept as buffers so that they travel with the weights."""
+
+    mean: Tensor
+    variance: Tensor
+    count: Tensor
+
+    def __init__(self, size: int, memory: float = float("inf")) -> None:
+        super().__init__()
+        self.memory = memory
+        self.register_buffer("mean", torch.zeros(size))
+        self.register_buffer("variance", torch.ones(size))
+        self.register_buffer("count", torch.zeros((), dtype=torch.float64))
+
+    @property
+    def std(self) -> Tensor:
+        return self.variance.sqrt().clamp(min=MIN_STD)
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return ((rows - self.mean) / self.std).clamp_(-CLIP, CLIP)
+
+    @torch.no_grad()
+    def update(self, rows: Tensor) -> None:
+        self.count.clamp_(max=self.memory).add_(len(rows))
+        share = len(rows) / self.count.item()
+        mean = rows.mean(0)
+        variance, shift = (rows - mean).square_().mean(0), mean - self.mean
+        self.mean += share * shift
+        self.variance += share * (variance - self.variance + (1 - share) * shift**2)
+
+
+def mlp(inputs: int, hidden: Sequence[int], outputs: int, output_gain: float) -> nn.Sequential:
+    """ReLU, because on a CPU a smooth activation costs as much as the product before it."""
+    layers: list[nn.Module] = []
+    for width, next_width in pairwise([inputs, *hidden]):
+        layers += [_linear(width, next_width, 2**0.5), nn.ReLU(inplace=True)]
+    return nn.Sequential(*layers, _linear(hidden[-1], outputs, output_gain))
+
+
+def _linear(inputs: int, outputs: int, gain: float) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs)
+    nn.init.orthogonal_(layer.weight, gain)
+    nn.init.zeros_(layer.bias)
+    return layer
+
+
+class TwinCritic(nn.Module):
+    """Two Q-functions with layer normalisation, evaluated in one batched product per layer."""
+
+    def __init__(self, inputs: int, hidden: Sequence[int]) -> None:
+        super().__init__()
+        shapes = list(pairwise([inputs, *hidden, 1]))
+        self.weights = nn.ParameterList(
+            torch.empty(2, rows, columns).uniform_(-1, 1) / rows**0.5 for rows, columns in shapes
+        )
+        self.biases = nn.ParameterList(
+            torch.empty(2, 1, columns).uniform_(-1, 1) / rows**0.5 for rows, columns in shapes
+        )
+        self._layers = list(zip(self.weights, self.biases, strict=True))
+
+    def forward(self, observations: Tensor, actions: Tensor, frozen: bool = False) -> Tensor:
+        """`[2, n]` values. With `frozen`, gradients reach the actions but not the weights."""
+        rows = torch.cat([observations, actions], 1).expand(2, -1, -1)
+        for depth, (weight, bias) in enumerate(self._layers):
+            if depth:
+                rows = torch.layer_norm(rows, rows.shape[-1:]).relu_()
+            if frozen:
+                weight, bias = weight.detach(), bias.detach()
+            rows = torch.baddbmm(bias, rows, weight)
+        return rows.squeeze(-1)

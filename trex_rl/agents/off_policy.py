@@ -1,0 +1,127 @@
+"""What SAC and TD3 share: replay of n-step returns and twin critics with slow targets."""
+
+import copy
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor, nn
+
+from trex_rl.agents.agent import Agent, Progress
+from trex_rl.agents.networks import Normaliser, TwinCritic
+from trex_rl.agents.policy import Policy
+from trex_rl.agents.replay import Replay, Transitions
+from trex_rl.agents.rollout import Rollout, n_step_returns
+from trex_rl.agents.settings import OffPolicySettings
+from trex_rl.agents.tying import tie_twin_critic
+from trex_rl.symmetry import Mirror, Symmetry
+
+CRITIC_HEAD_START = 500
+"""Updates before an inherited actor moves: its critic must first learn the new reward."""
+MAX_UPDATES_PER_STEP = 1.0
+"""The most that `min_updates` raises the rate to."""
+
+
+class OffPolicyAgent(Agent):
+    settings: OffPolicySettings
+    updates: Tensor
+    updates_owed: Tensor
+    actor_starts: Tensor
+
+    def __init__(
+        self, policy: Policy, settings: OffPolicySettings, symmetry: Symmetry | None
+    ) -> None:
+        super().__init__(policy, settings, symmetry)
+        observations, actions = len(policy.normaliser.mean), policy.action_size
+        self.critic = TwinCritic(observations + actions, settings.critic_hidden)
+        if symmetry:
+            tie_twin_critic(self.critic, Mirror.join(*symmetry))
+        self.target_critic = copy.deepcopy(self.critic).requires_grad_(False)
+        self.reward_scale = Normaliser(1)
+        self.replay = Replay(settings.replay_size, observations, actions, self.device)
+        self.register_buffer("updates", torch.tensor(0))
+        self.register_buffer("updates_owed", torch.tensor(0.0, dtype=torch.float64))
+        self.register_buffer("actor_starts", torch.tensor(0))
+        self._critic_adam = self.add_optimiser("critic", self.critic.parameters())
+        self._actor_adam = self.add_optimiser("actor", policy.parameters())
+        self._leaders: list[Tensor] = list(self.critic.parameters())
+        self._followers: list[Tensor] = list(self.target_critic.parameters())
+
+    def next_values(self, next_observations: Tensor) -> Tensor:
+        """The value to bootstrap from, for normalised observations."""
+        raise NotImplementedError
+
+    def improve_actor(self, observations: Tensor) -> dict[str, Tensor]:
+        raise NotImplementedError
+
+    def restart_learning(self) -> None:
+        torch._foreach_copy_(self._followers, self._leaders)
+        self.actor_starts.fill_(CRITIC_HEAD_START)
+
+    def learn(self, rollout: Rollout, progress: Progress) -> dict[str, float]:
+        settings = self.settings
+        rate = self.schedule_learning_rate(progress)
+        self._remember(rollout)
+        if progress.timesteps < settings.learning_starts:
+            return {"lr": rate}
+        floor = min(settings.min_updates / progress.budget, MAX_UPDATES_PER_STEP)
+        self.updates_owed += rollout.rewards.size * max(settings.updates_per_step, floor)
+        first, due = int(self.updates), int(self.updates_owed)
+        actor_starts, figures = int(self.actor_starts), {}
+        for update in range(first, first + due):
+            batch = self.draw_batch()
+            figures |= self._improve_critic(batch)
+            if update % settings.policy_delay == 0:
+                if update >= actor_starts:
+                    figures |= self.improve_actor(batch.observations)
+                with torch.no_grad():
+                    torch._foreach_lerp_(self._followers, self._leaders, settings.tau)
+        self.updates += due
+        self.updates_owed -= due
+        logged = {name: value.item() for name, value in figures.items()}
+        return {**logged, "lr": rate, "updates": first + due, "replay_rows": len(self.replay)}
+
+    @torch.no_grad()
+    def draw_batch(self) -> Transitions:
+        """Replay holds raw values; they are scaled with today's statistics as they are drawn."""
+        batch = self.replay.sample(self.settings.batch_size)
+        scale = self.reward_scale
+        typical_reward = (scale.variance + scale.mean**2).sqrt() + 1e-8
+        return batch._replace(
+            observations=self.policy.normaliser(batch.observations),
+            next_observations=self.policy.normaliser(batch.next_observations),
+            # Values then stay within about ten, whatever the reward's units and the discount.
+            returns=batch.returns * (10 * max(1 - self.settings.gamma, 1e-3) / typical_reward),
+        )
+
+    @torch.no_grad()
+    def targets(self, batch: Transitions) -> Tensor:
+        return batch.returns + batch.discounts * self.next_values(batch.next_observations)
+
+    def snapshot(self, with_replay: bool = True) -> dict[str, Tensor]:
+        return super().snapshot() | (self.replay.snapshot() if with_replay else {})
+
+    def resume(self, tensors: Mapping[str, Tensor]) -> None:
+        super().resume(tensors)
+        if "replay/rows" in tensors:
+            self.replay.resume(tensors["replay/rows"], tensors["replay/added"])
+
+    def _remember(self, rollout: Rollout) -> None:
+        ahead = n_step_returns(rollout, self.settings.gamma, self.settings.n_step)
+        self.replay.add(
+            Transitions(*map(self.rows, (rollout.observations, rollout.actions, *ahead)))
+        )
+        self.update_observation_statistics(rollout)
+        self.reward_scale.update(self.rows(rollout.rewards)[:, None])
+
+    def _improve_critic(self, batch: Transitions) -> dict[str, Tensor]:
+        targets = self.targets(batch)
+        values = self.critic(batch.observations, batch.actions)
+        loss = nn.functional.mse_loss(values, targets.expand_as(values))
+        descend(self._critic_adam, loss)
+        return {"value_loss": loss.detach(), "value": targets.mean()}
+
+
+def descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
+    optimiser.zero_grad()
+    loss.backward()
+    optimiser.step()

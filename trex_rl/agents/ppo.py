@@ -1,0 +1,117 @@
+"""Proximal policy optimisation (Schulman et al., 2017)."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from trex_rl.agents.agent import Agent, Progress
+from trex_rl.agents.networks import Normaliser, mlp
+from trex_rl.agents.policy import GaussianPolicy
+from trex_rl.agents.rollout import Rollout, advantages
+from trex_rl.agents.settings import PPOSettings
+from trex_rl.agents.tying import SCALAR, tie_layers
+from trex_rl.symmetry import Symmetry
+
+RETURN_MEMORY = 200_000
+
+
+class PPO(Agent):
+    policy: GaussianPolicy
+    settings: PPOSettings
+    rate_ceiling: Tensor
+
+    def __init__(
+        self, policy: GaussianPolicy, settings: PPOSettings, symmetry: Symmetry | None
+    ) -> None:
+        super().__init__(policy, settings, symmetry)
+        self.critic = mlp(len(policy.normaliser.mean), settings.critic_hidden, 1, output_gain=1)
+        if symmetry:
+            tie_layers(self.critic, symmetry.observations, SCALAR)
+        # The critic predicts standardised returns, so no setting depends on the reward's scale.
+        self.return_scale = Normaliser(1, memory=RETURN_MEMORY)
+        # Low at first: a fresh Adam takes full-sized steps, which would undo a warm start.
+        self.register_buffer("rate_ceiling", torch.tensor(0.1))
+        self.add_optimiser("actor", policy.parameters())
+        self.add_optimiser("critic", self.critic.parameters())
+
+    def restart_learning(self) -> None:
+        self.policy.log_std.clamp_(min=math.log(self.settings.warm_noise))
+
+    def learn(self, rollout: Rollout, progress: Progress) -> dict[str, float]:
+        ceiling = self.settings.lr * self.rate_ceiling.item()
+        rate = min(self.schedule_learning_rate(progress), ceiling)
+        self.optimisers["actor"].param_groups[0]["lr"] = rate
+        raw, actions = self.rows(rollout.observations), self.rows(rollout.actions)
+        with torch.no_grad():
+            observations = self.policy.normaliser(raw)
+            old_log_probability = self.policy.log_probability(observations, actions)
+            advantage, returns = self.targets(rollout, observations)
+            unexplained = advantage.var(correction=0) / (returns.var(correction=0) + 1e-8)
+            self.return_scale.update(returns[:, None])
+            returns = (returns - self.return_scale.mean) / self.return_scale.std
+            advantage = (advantage - advantage.mean()) / (advantage.std(correction=0) + 1e-8)
+
+        batch = (observations, actions, old_log_probability, advantage, returns)
+        parts = max(1, len(raw) // self.settings.minibatch_size)
+        figures = [
+            self._descend(*(column.index_select(0, rows) for column in batch))
+            for _ in range(self.settings.epochs)
+            for rows in torch.randperm(len(raw), device=self.device).tensor_split(parts)
+        ]
+        # Only now: the ratios above need the statistics that the actions were drawn with.
+        self.update_observation_statistics(rollout)
+        policy_loss, value_loss, kl, clipped = torch.stack(figures).mean(0).tolist()
+        room = math.sqrt(self.settings.target_kl / max(kl, 1e-8))
+        self.rate_ceiling.mul_(min(max(room, 0.5), 1.3)).clamp_(0.01, 1)
+        return {
+            "policy_loss": policy_loss,
+            "value_loss": value_loss,
+            "kl": kl,
+            "clipped_share": clipped,
+            "explained_variance": 1 - unexplained.item(),
+            "noise": self.policy.log_std.exp().mean().item(),
+            "lr": rate,
+        }
+
+    @torch.no_grad()
+    def targets(self, rollout: Rollout, observations: Tensor) -> tuple[Tensor, Tensor]:
+        """Advantages and returns, in the reward's units."""
+        values = self._values(observations).reshape(rollout.rewards.shape)
+        next_values = np.roll(values, -1, axis=0)
+        last_seen = torch.from_numpy(rollout.next_observations[rollout.ends]).to(self.device)
+        next_values[rollout.ends] = self._values(self.policy.normaliser(last_seen))
+        gamma, gae_lambda = self.settings.gamma, self.settings.gae_lambda
+        advantage = advantages(rollout, values, next_values, gamma, gae_lambda)
+        return self.rows(advantage), self.rows(advantage + values)
+
+    def _values(self, observations: Tensor) -> np.ndarray:
+        standard = self.critic(observations).squeeze(1)
+        return (standard * self.return_scale.std + self.return_scale.mean).cpu().numpy()
+
+    def _descend(
+        self,
+        observations: Tensor,
+        actions: Tensor,
+        old_log_probability: Tensor,
+        advantage: Tensor,
+        returns: Tensor,
+    ) -> Tensor:
+        clip = self.settings.clip
+        log_ratio = self.policy.log_probability(observations, actions) - old_log_probability
+        ratio = log_ratio.clamp(max=10).exp()
+        surrogate = torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage)
+        policy_loss = -surrogate.mean()
+        value_loss = torch.nn.functional.mse_loss(self.critic(observations).squeeze(1), returns)
+        entropy = self.policy.log_std.sum()
+
+        (policy_loss + value_loss - self.settings.entropy * entropy).backward()
+        for optimiser in self.optimisers.values():
+            parameters = optimiser.param_groups[0]["params"]
+            torch.nn.utils.clip_grad_norm_(parameters, self.settings.max_grad_norm, foreach=True)
+            optimiser.step()
+            optimiser.zero_grad()
+        with torch.no_grad():
+            kl, clipped = (ratio - 1 - log_ratio).mean(), ((ratio - 1).abs() > clip).float().mean()
+            return torch.stack([policy_loss, value_loss, kl, clipped])

@@ -1,0 +1,46 @@
+"""A ring of transitions in one tensor, so that a batch is one gather."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+
+class Transitions(NamedTuple):
+    observations: Tensor
+    actions: Tensor
+    returns: Tensor
+    next_observations: Tensor
+    discounts: Tensor
+
+
+class Replay:
+    def __init__(
+        self, capacity: int, observations: int, actions: int, device: torch.device
+    ) -> None:
+        self._widths = [observations, actions, 1, observations, 1]
+        self._rows = torch.empty(capacity, sum(self._widths), device=device)
+        self._added = 0
+
+    def __len__(self) -> int:
+        return min(self._added, len(self._rows))
+
+    def add(self, transitions: Transitions) -> None:
+        rows = torch.column_stack(transitions)[-len(self._rows) :]
+        places = torch.arange(self._added, self._added + len(rows)) % len(self._rows)
+        self._rows[places] = rows
+        self._added += len(rows)
+
+    def sample(self, size: int) -> Transitions:
+        places = torch.randint(len(self), (size,), device=self._rows.device)
+        seen, actions, returns, next_seen, discounts = self._rows.index_select(0, places).split(
+            self._widths, dim=1
+        )
+        return Transitions(seen, actions, returns[:, 0], next_seen, discounts[:, 0])
+
+    def snapshot(self) -> dict[str, Tensor]:
+        return {"replay/rows": self._rows[: len(self)], "replay/added": torch.tensor(self._added)}
+
+    def resume(self, rows: Tensor, added: Tensor) -> None:
+        self._rows[: len(rows)] = rows
+        self._added = int(added)

@@ -1,0 +1,65 @@
+"""The settings of each algorithm; `conf/algorithm/` explains them. No torch is needed here."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from trex_rl.settings import Count, NonNegative, Positive, Settings, Share, Whole
+
+Layers = Annotated[tuple[Count, ...], Field(min_length=1)]
+
+
+class AgentSettings(Settings):
+    name: str
+    num_envs: Count
+    rollout_length: Count
+    hidden: Layers
+    critic_hidden: Layers
+    lr: Positive
+    final_lr_share: Share
+    gamma: Annotated[Share, Field(gt=0)]
+    noise: Positive
+    symmetry: bool
+
+
+class PPOSettings(AgentSettings):
+    name: Literal["ppo"]
+    epochs: Count
+    minibatch_size: Annotated[Count, Field(ge=2)]
+    gae_lambda: Share
+    clip: Positive
+    target_kl: Positive
+    entropy: NonNegative
+    max_grad_norm: Positive
+    warm_noise: Positive
+
+
+class OffPolicySettings(AgentSettings):
+    batch_size: Count
+    updates_per_step: Positive
+    min_updates: Whole
+    replay_size: Count
+    learning_starts: Whole
+    n_step: Count
+    tau: Annotated[Share, Field(gt=0)]
+    policy_delay: Count
+    saturation_cost: NonNegative
+
+
+class SACSettings(OffPolicySettings):
+    name: Literal["sac"]
+    initial_temperature: Positive
+    target_noise: Positive
+
+
+class TD3Settings(OffPolicySettings):
+    name: Literal["td3"]
+    smoothing: NonNegative
+    smoothing_clip: NonNegative
+
+
+ALGORITHMS: dict[str, type[AgentSettings]] = {
+    "ppo": PPOSettings,
+    "sac": SACSettings,
+    "td3": TD3Settings,
+}

@@ -1,0 +1,36 @@
+"""Twin delayed deep deterministic policy gradient (Fujimoto et al., 2018)."""
+
+import copy
+
+import torch
+from torch import Tensor
+
+from trex_rl.agents.off_policy import OffPolicyAgent, descend
+from trex_rl.agents.policy import NoisyDeterministicPolicy
+from trex_rl.agents.settings import TD3Settings
+from trex_rl.symmetry import Symmetry
+
+
+class TD3(OffPolicyAgent):
+    settings: TD3Settings
+
+    def __init__(
+        self, policy: NoisyDeterministicPolicy, settings: TD3Settings, symmetry: Symmetry | None
+    ) -> None:
+        super().__init__(policy, settings, symmetry)
+        self.target_actor = copy.deepcopy(policy.actor).requires_grad_(False)
+        self._leaders += policy.actor.parameters()
+        self._followers += self.target_actor.parameters()
+
+    def next_values(self, next_observations: Tensor) -> Tensor:
+        actions = self.target_actor(next_observations).tanh()
+        limit = self.settings.smoothing_clip
+        smoothing = (self.settings.smoothing * torch.randn_like(actions)).clamp(-limit, limit)
+        return self.target_critic(next_observations, (actions + smoothing).clamp(-1, 1)).amin(0)
+
+    def improve_actor(self, observations: Tensor) -> dict[str, Tensor]:
+        unsquashed = self.policy.actor(observations)
+        value = self.critic(observations, unsquashed.tanh(), frozen=True).mean()
+        policy_loss = self.settings.saturation_cost * unsquashed.square().mean() - value
+        descend(self._actor_adam, policy_loss)
+        return {"policy_loss": policy_loss}

@@ -1,0 +1,39 @@
+"""Show a sweep's progress, also while another terminal runs it."""
+
+import argparse
+from collections import Counter
+
+from trex_rl.cli.terminal import Terminal, plain_table, progress_table
+from trex_rl.experiment.lock import live_driver
+from trex_rl.experiment.results import load_results
+from trex_rl.experiment.store import Store
+from trex_rl.report.wording import tally
+
+SHOWN_PROBLEMS = 20
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("output", metavar="OUTPUT", help="the sweep's folder or URI")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    store, terminal = Store(arguments.output), Terminal()
+    results, driver = load_results(store), live_driver(store)
+    counts = Counter(result.status for result in results)
+    idle = "stopped; its command carries on" if counts["unfinished"] else "ended"
+    terminal.say(f"{store}: {tally(counts)} ({f'running as {driver}' if driver else idle})")
+
+    table = plain_table("algorithm and stage", "steps", "trials")
+    for cell in dict.fromkeys((result.record.algorithm, result.record.stage) for result in results):
+        members = [
+            result for result in results if (result.record.algorithm, result.record.stage) == cell
+        ]
+        steps = f"{sum(result.state.timesteps for result in members):,} of {sum(result.record.budget for result in members):,}"
+        table.add_row(" ".join(cell), steps, tally(Counter(result.status for result in members)))
+    terminal.out.print(table)
+    if driver:
+        terminal.out.print(progress_table(result for result in results if result.state.activity))
+    troubled = [result for result in results if result.status in ("failed", "blocked")]
+    for result in troubled[:SHOWN_PROBLEMS]:
+        terminal.settled(result)
+    return int(counts["failed"] > 0)

@@ -1,0 +1,162 @@
+"""Train algorithms, stages, seeds and settings, and compare them.
+
+  trex-rl sweep                                  the default sweep
+  trex-rl sweep algorithm=ppo,sac seed=range(5)  lists and range() are axes
+  trex-rl sweep ppo.lr=1e-3,3e-4                 an override aimed at one algorithm or stage
+  trex-rl sweep sweep=search                     a named sweep; interval() makes it a search
+
+The same command again does only what is missing.
+"""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from trex_rl.cli.options import add_overrides
+from trex_rl.cli.terminal import Terminal
+from trex_rl.errors import BadInputError, unknown
+from trex_rl.experiment.config import Config
+from trex_rl.experiment.groups import Groups
+from trex_rl.experiment.machine import cluster_address, is_dashboard
+from trex_rl.experiment.overrides import sweep_files
+from trex_rl.experiment.plan import Planner
+from trex_rl.experiment.records import Manifest, State
+from trex_rl.experiment.sweep import LOG, Sweep
+
+
+class _Help(argparse.Action):
+    """As Hydra's: the groups with their options, then the config."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        parser.print_help()
+        early = argparse.ArgumentParser(add_help=False)
+        early.add_argument("--config-dir", "-cd", type=Path, action="append", default=[])
+        groups = Groups(early.parse_known_args()[0].config_dir)
+        print("\n== Configuration groups ==")
+        for group, options in {
+            **groups.options,
+            "sweep": sorted(sweep_files(groups.config_dirs)),
+        }.items():
+            print(f"{group}: {', '.join(options)}")
+        print("\n== Config ==\nOverride anything in it (foo.bar=value)\n")
+        print(_as_yaml(groups.compose("ppo", "balance", "laptop")))
+        parser.exit()
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_overrides(parser)
+    parser.add_argument(
+        "--help",
+        "-h",
+        action=_Help,
+        nargs=0,
+        help="show this help, the config groups and the config",
+    )
+    parser.add_argument(
+        "--multirun", "-m", action="store_true", help="allow axes with train; sweep always does"
+    )
+    parser.add_argument("--dry-run", action="store_true", help="print the plan and train nothing")
+    parser.add_argument(
+        "--cfg", "-c", choices=["job"], help="print the first trial's config and train nothing"
+    )
+    parser.add_argument("--package", "-p", metavar="KEY", help="with --cfg, only this part")
+    parser.add_argument("--resolve", action="store_true", help="with --cfg; it is always resolved")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    return carry_out(Planner(arguments.overrides, arguments.config_dir, sweep="default"), arguments)
+
+
+def carry_out(planner: Planner, arguments: argparse.Namespace) -> int:
+    sweep = Sweep(planner)
+    if arguments.cfg:
+        print(_as_yaml(_part(sweep.config, arguments.package)), end="")
+        return 0
+    terminal, address = Terminal(), cluster_address()
+    for warning in planner.inputs.warnings:
+        terminal.warn(warning)
+    if address is None or not arguments.dry_run:
+        sweep.check_place(address)
+    if arguments.dry_run:
+        _show_plan(sweep, terminal)
+        return 0
+    if address and is_dashboard(address):
+        from trex_rl.experiment.jobs import submit
+
+        job = submit(sweep, address)
+        terminal.say(
+            f"Submitted as {job}. It goes on if this machine closes.\n"
+            f"Follow it:  ray job logs --follow --address {address} {job}\n"
+            f"Stop it:    ray job stop --address {address} {job}\n"
+            f"Results:    trex-rl status {sweep.store}"
+        )
+        return 0
+    return train_here(sweep, address, terminal)
+
+
+def train_here(sweep: Sweep, address: str | None, terminal: Terminal) -> int:
+    from trex_rl.report.publish import PAGE, TABLE, kept_current, publish
+
+    store = sweep.store
+    terminal.say(f"{_describe(sweep)} into {store}")
+    with kept_current(store), terminal.live():
+        ran = sweep.run(address, terminal)
+    try:
+        terminal.show_comparisons(publish(store))
+    except OSError as error:
+        ran.problem = ran.problem or f"Cannot write the results to {store}: {error}."
+    else:
+        terminal.say(f"\nReport: {store}/{PAGE}\nTable:  {store}/{TABLE}")
+    if ran.tracker.where:
+        terminal.say(f"W&B:    {ran.tracker.where}")
+    if ran.interruption.signal:
+        terminal.say("Stopped. The same command carries on.")
+        return 128 + ran.interruption.signal
+    failed = sum(result.status == "failed" for result in ran.schedule.results.values())
+    if failed:
+        terminal.warn(
+            f"{failed} of {len(ran.schedule.results)} trials failed. Tracebacks are in {store}/{LOG}."
+        )
+    if ran.problem:
+        terminal.warn(ran.problem)
+    return int(bool(failed or ran.problem))
+
+
+def _describe(sweep: Sweep) -> str:
+    if sweep.space:
+        seeds = len(sweep.planner.seeds)
+        return (
+            f"A search of {sweep.space.settings.trials} settings on {seeds} seed{'s' * (seeds > 1)}"
+        )
+    return f"{len(sweep.trials):,} trial{'s' * (len(sweep.trials) > 1)}"
+
+
+def _show_plan(sweep: Sweep, terminal: Terminal) -> None:
+    Manifest.read(sweep.store)
+    terminal.say(f"{_describe(sweep)} into {sweep.store}")
+    if sweep.space:
+        for each in sweep.planner.varying:
+            terminal.say(f"  {each.key}: {each.override.values}")
+        return
+    started = set() if sweep.config.force else set(sweep.store.names("trials"))
+    for record in (trial.record for trial in sweep.trials):
+        state = State.read(sweep.store / record.path) if record.id in started else State()
+        work = "done" if state.status == "done" else "resume" if state.saved_timesteps else "train"
+        swept = "".join(f" {key}={record.values[key]}" for key in record.swept)
+        after = f" after {record.parent}" if record.parent else ""
+        terminal.say(f"  {work:6} {record.id}  {record.budget:,} steps{swept}{after}")
+
+
+def _part(config: Config, key: str | None) -> Any:
+    values = config.model_dump(mode="json")
+    for name in key.split(".") if key else ():
+        if not isinstance(values, dict) or name not in values:
+            raise BadInputError(unknown("key", name, values if isinstance(values, dict) else ()))
+        values = values[name]
+    return values
+
+
+def _as_yaml(values: Any) -> str:
+    return yaml.safe_dump(values, sort_keys=False, allow_unicode=True)

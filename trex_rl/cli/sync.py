@@ -1,0 +1,25 @@
+"""Upload a sweep to W&B from its files. What is there already is not sent again."""
+
+import argparse
+import sys
+
+from trex_rl.cli.wandb_options import add_arguments, open_sweep
+from trex_rl.experiment.wandb_runs import WandbRuns
+
+__all__ = ["add_arguments", "run"]
+
+
+def run(arguments: argparse.Namespace) -> int:
+    store, results, settings = open_sweep(arguments)
+    started = [result for result in results if result.state.run_id]
+    try:
+        with WandbRuns(store, settings) as runs:
+            for number, result in enumerate(started, 1):
+                runs.log_trial(result)
+                print(f"{number}/{len(started)} {result.record.id}", flush=True)
+            runs.log_summary(results)
+    except Exception as error:  # The client raises many kinds.
+        print(f"Error: W&B failed: {error}", file=sys.stderr)
+        return 1
+    print(f"W&B: {runs.where}")
+    return 0

@@ -1,0 +1,124 @@
+"""The MuJoCo stages as ordinary Gymnasium environments, single and batched."""
+
+from typing import Any
+
+import gymnasium
+import mujoco
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from trex_rl.envs.camera import Camera
+from trex_rl.envs.mujoco_task import MujocoTask
+from trex_rl.envs.stage import Stage
+from trex_rl.envs.streams import Streams
+
+
+def _make_task(stage: str, num_envs: int, changes: dict[str, Any]) -> MujocoTask:
+    streams = Streams(np.random.default_rng().spawn(num_envs))
+    task = Stage.bundled(stage, **changes).make(streams)
+    assert isinstance(task, MujocoTask)
+    return task
+
+
+class SingleEnv(gymnasium.Env):
+    """One robot, set up as its stage is evaluated. Keywords replace the stage's settings."""
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 100}  # noqa: RUF012
+
+    def __init__(self, stage: str, render_mode: str | None = None, **changes: Any) -> None:
+        self.task = _make_task(stage, 1, changes)
+        self.observation_space = self.task.observation_space
+        self.action_space = self.task.action_space
+        self.render_mode = render_mode
+        self.model = self.task.spec.compile()
+        self._data = mujoco.MjData(self.model)
+        self._stale = True
+        self._camera: Camera | None = None
+
+    @property
+    def data(self) -> mujoco.MjData:
+        """The current state with all derived fields. What is written here enters the next step."""
+        if self._stale:
+            state = self.task.sim.state[0]
+            mujoco.mj_setState(self.model, self._data, state, mujoco.mjtState.mjSTATE_INTEGRATION)
+            mujoco.mj_forward(self.model, self._data)
+            self._data.qacc_warmstart[:] = self.task.sim.qacc_warmstart[0]
+            self._stale = False
+        return self._data
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.task.streams.generators[0] = self.np_random
+        self.task.reset(np.arange(1))
+        self._refresh()
+        return self.task.observe()[0], {}
+
+    def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        if not self._stale:
+            state = self.task.sim.state[0]
+            mujoco.mj_getState(self.model, self._data, state, mujoco.mjtState.mjSTATE_INTEGRATION)
+        outcome = self.task.step(np.asarray(action)[None])
+        self._refresh()
+        info = {f"reward/{name}": float(value[0]) for name, value in outcome.terms.items()}
+        reward, terminated = float(outcome.rewards[0]), bool(outcome.terminated[0])
+        # The time limit is left to Gymnasium's wrapper, so that `max_episode_steps` works.
+        return self.task.observe()[0], reward, terminated, False, info
+
+    def render(self) -> Any:
+        self._camera = self._camera or Camera(self.model, self.task.root_body)
+        return self._camera.shoot(self.data)
+
+    def close(self) -> None:
+        if self._camera:
+            self._camera.close()
+            self._camera = None
+
+    def _refresh(self) -> None:
+        # Once someone holds `data` it has to follow every step; until then that is wasted work.
+        held, self._stale = not self._stale, True
+        if held:
+            _ = self.data
+
+
+class BatchedEnv(VectorEnv):
+    """Many robots in one `Batch`. One that has ended restarts on its next step."""
+
+    metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": []}  # noqa: RUF012
+
+    def __init__(
+        self, stage: str, num_envs: int = 1, max_episode_steps: int = 1000, **changes: Any
+    ) -> None:
+        self.task = _make_task(stage, num_envs, changes)
+        self.task.max_steps = max_episode_steps
+        self.num_envs = num_envs
+        self.single_observation_space = self.task.observation_space
+        self.single_action_space = self.task.action_space
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+        self._ended = np.zeros(num_envs, bool)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        super().reset(seed=seed)
+        if seed is not None:
+            self.task.streams.generators = self.np_random.spawn(self.num_envs)
+        self.task.reset(np.arange(self.num_envs))
+        self._ended[:] = False
+        return self.task.observe(), {}
+
+    def step(
+        self, actions: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        live = ~self._ended
+        outcome = self.task.step(np.asarray(actions), live)
+        if self._ended.any():
+            self.task.reset(np.flatnonzero(self._ended))
+        terminated, truncated = outcome.terminated & live, outcome.truncated & live
+        self._ended = terminated | truncated
+        info = {f"reward/{name}": value * live for name, value in outcome.terms.items()}
+        info |= {f"_{key}": live for key in info}
+        return self.task.observe(), outcome.rewards * live, terminated, truncated, info

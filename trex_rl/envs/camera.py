@@ -1,0 +1,47 @@
+"""A camera that follows a body."""
+
+import copy
+
+import mujoco
+import numpy as np
+
+
+class Camera:
+    def __init__(
+        self, model: mujoco.MjModel, body: int, width: int = 480, height: int = 320
+    ) -> None:
+        # Multisampling and reflections triple the cost of software rendering.
+        self._model = copy.copy(model)
+        self._model.vis.quality.offsamples = 0
+        self._model.vis.quality.shadowsize = 512
+        self._model.vis.global_.offwidth, self._model.vis.global_.offheight = width, height
+        self._renderer = mujoco.Renderer(self._model, height, width)
+        self._renderer.scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = False
+        self._body = body
+        self._view = mujoco.MjvCamera()
+        self._height: float | None = None
+
+    def shoot(self, data: mujoco.MjData) -> np.ndarray:
+        centre = data.subtree_com[self._body]
+        if self._height is None:
+            frame_body(self._view, self._model, data, self._body)
+            self._height = 0.8 * centre[2]
+        self._view.lookat[:] = (*centre[:2], self._height)  # A fixed height shows the bounce.
+        self._renderer.update_scene(data, self._view)
+        for light in self._renderer.scene.lights[: self._renderer.scene.nlight]:
+            if light.castshadow:  # Shadows are drawn only near their light.
+                light.pos[:] = centre - 2 * self._view.distance * np.asarray(light.dir)
+        return self._renderer.render()
+
+    def close(self) -> None:
+        self._renderer.close()
+
+
+def frame_body(
+    view: mujoco.MjvCamera, model: mujoco.MjModel, data: mujoco.MjData, body: int
+) -> None:
+    """From the side and a little ahead, far enough to show all of it."""
+    own = model.body_rootid[model.geom_bodyid] == body
+    offsets = np.linalg.norm(data.geom_xpos[own] - data.subtree_com[body], axis=1)
+    view.distance = 2.7 * (offsets + model.geom_rbound[own]).max(initial=0.05)
+    view.azimuth, view.elevation = 105, -12

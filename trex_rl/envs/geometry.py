@@ -1,0 +1,34 @@
+"""Small batched helpers for rotations and lengths."""
+
+import numpy as np
+
+
+def rotation_matrices(quaternions: np.ndarray) -> np.ndarray:
+    """`[n, 3, 3]` matrices whose columns are the body's axes in the world."""
+    w, x, y, z = quaternions.T
+    half = np.array([
+        [0.5 - y * y - z * z, x * y - w * z, x * z + w * y],
+        [x * y + w * z, 0.5 - x * x - z * z, y * z - w * x],
+        [x * z - w * y, y * z + w * x, 0.5 - x * x - y * y],
+    ])  # fmt: skip
+    return 2 * half.transpose(2, 0, 1)
+
+
+def into_frame(rotations: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    return np.einsum("nij,ni->nj", rotations, vectors)
+
+
+def directions(angles: np.ndarray) -> np.ndarray:
+    return np.stack([np.cos(angles), np.sin(angles)], axis=-1)
+
+
+def dot(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    return np.einsum("...i,...i->...", left, right)
+
+
+def length(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(dot(vectors, vectors))
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(length(vectors), 1e-9)[..., None]

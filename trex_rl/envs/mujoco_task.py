@@ -1,0 +1,117 @@
+"""What all MuJoCo tasks share: one `Batch`, substeps, weighted terms, time-outs and blow-ups."""
+
+import logging
+from abc import abstractmethod
+from collections.abc import Mapping
+
+import mujoco
+import numpy as np
+from gymnasium.spaces import Box
+from mujoco.batch import Batch, SimulationError
+
+from trex_rl.envs.streams import Streams
+from trex_rl.envs.task import Outcome, Task
+from trex_rl.settings import Settings
+
+GRAVITY = 9.81
+_BLOW_UPS = [
+    int(mujoco.mjtWarning.mjWARN_BADQPOS),
+    int(mujoco.mjtWarning.mjWARN_BADQVEL),
+    int(mujoco.mjtWarning.mjWARN_BADQACC),
+]
+
+# Blow-ups are counted per robot. MuJoCo would also print each and write a log into the user's folder.
+if mujoco.get_mju_user_warning() is None:
+    mujoco.set_mju_user_warning(logging.getLogger(__name__).debug)
+
+
+class MujocoTask(Task):
+    """A body on a floor, with actions in [-1, 1]."""
+
+    max_steps = 1000
+    control_period = 0.01
+    root_body = 1
+
+    def __init__(
+        self, settings: Settings, weights: Mapping[str, float], streams: Streams, threads: int = 1
+    ) -> None:
+        super().__init__(settings, weights, streams, threads)
+        self.spec = self.load_spec()
+        lean = self.spec.copy()
+        lean.compiler.discardvisual = True  # The same dynamics, without placing decorations.
+        self.model = lean.compile()
+        self.sim = Batch(self.model, self.num_envs, nthread=threads)
+        self.substeps = max(1, round(self.control_period / self.model.opt.timestep))
+        self.dt = self.substeps * self.model.opt.timestep
+        self.qpos, self.qvel, self.ctrl = self.sim.qpos, self.sim.qvel, self.sim.ctrl
+        self._force, self._speed = self.sim.actuator_force, self.sim.actuator_velocity
+        self.action_space = Box(-1, 1, (self.model.nu,), np.float32)
+        self.steps = np.zeros(self.num_envs, int)
+        self.actions = np.zeros((self.num_envs, self.model.nu))
+        self.previous_actions = self.actions.copy()
+        self.power = np.zeros(self.num_envs)
+        self.fallen = np.zeros(self.num_envs, bool)
+
+    @property
+    def mass(self) -> float:
+        return float(self.model.body_subtreemass[self.root_body])
+
+    @abstractmethod
+    def load_spec(self) -> mujoco.MjSpec:
+        """The whole scene, as it is drawn."""
+
+    @abstractmethod
+    def begin_episodes(self, ids: np.ndarray) -> None:
+        """Write the starting state of robots that stand at the model's defaults."""
+
+    @abstractmethod
+    def control(self) -> None:
+        """Turn `actions` into controls and forces."""
+
+    @abstractmethod
+    def assess(self) -> tuple[dict[str, np.ndarray], np.ndarray]:
+        """After the physics: the unweighted reward terms, and which episodes have ended."""
+
+    def reset(self, ids: np.ndarray) -> None:
+        self.sim.reset(ids, stage=mujoco.mjtStage.mjSTAGE_NONE)
+        self.steps[ids] = self.actions[ids] = 0
+        self.fallen[ids] = False
+        self.begin_episodes(ids)
+        self.sim.forward(ids)
+
+    def step(self, actions: np.ndarray, active: np.ndarray | None = None) -> Outcome:
+        self.previous_actions, self.actions = self.actions, np.clip(actions, -1, 1, dtype=float)
+        self.control()
+        blown_up = self._simulate(active)
+        self.steps += 1
+        terms, ended = self.assess()
+        self.fallen |= blown_up
+        if blown_up.any():  # MuJoCo has put these back at the start, which must earn nothing.
+            terms = {name: np.where(blown_up, 0, value) for name, value in terms.items()}
+        terms["fall"] = self.fallen
+        weighted = {name: weight * terms[name] for name, weight in self.weights.items()}
+        rewards = sum(weighted.values(), np.zeros(self.num_envs))
+        terminated = ended | self.fallen
+        truncated = (self.steps >= self.max_steps) & ~terminated
+        return Outcome(rewards, terminated, truncated, blown_up, weighted)
+
+    def specific_power(self) -> np.ndarray:
+        return self.power / (self.mass * GRAVITY)
+
+    def _simulate(self, active: np.ndarray | None) -> np.ndarray:
+        # Training samples power at the last substep; measurements integrate over all of them.
+        calls, substeps = (self.substeps, 1) if self.measuring else (1, self.substeps)
+        failed = np.zeros(self.num_envs, bool)
+        self.power = np.zeros(self.num_envs)
+        for _ in range(calls):
+            try:
+                self.sim.step(active, nstep=substeps)
+            except SimulationError as error:
+                failed[error.ids] = True
+            self.power += np.maximum(self._force * self._speed, 0).sum(1) / calls
+        # A state can leave the finite range in the last substep, before MuJoCo has looked at it.
+        failed |= ~(np.abs(self.qvel).max(1) < mujoco.mjMAXVAL)
+        failed |= self.sim.warning[:, _BLOW_UPS, 1].any(1)
+        if failed.any():
+            self.sim.reset(failed)
+        return failed

@@ -1,0 +1,88 @@
+"""A stage: a task with its settings, reward weights, budget, gate and parent."""
+
+from typing import Any, Literal, Self
+
+import yaml
+from pydantic import ConfigDict, model_validator
+
+from trex_rl.envs.gym_task import GymTask
+from trex_rl.envs.streams import Purpose, Streams
+from trex_rl.envs.task import Outline, Task
+from trex_rl.envs.trex.balance import Balance
+from trex_rl.envs.trex.hunting import Hunting
+from trex_rl.envs.trex.locomotion import Locomotion
+from trex_rl.envs.walk.walk import Walk
+from trex_rl.errors import BadInputError, unknown
+from trex_rl.paths import CONF
+from trex_rl.settings import Count, Number, Settings
+
+TASKS: dict[str, type[Task]] = {
+    "balance": Balance,
+    "locomotion": Locomotion,
+    "hunting": Hunting,
+    "walk": Walk,
+    "gym": GymTask,
+}
+
+
+class Bound(Settings):
+    min: Number | None = None
+    max: Number | None = None
+
+
+class Stage(Settings):
+    """Keys that are not listed here belong to the task."""
+
+    model_config = ConfigDict(extra="allow")
+
+    name: str
+    task: str
+    timesteps: Count
+    parent: str | None = None
+    objective: str = "episode_return"
+    goal: Literal["max", "min"] = "max"
+    gate: dict[str, Bound] = {}
+    reward: dict[str, Number] = {}
+    training: dict[str, Any] = {}
+    """Task settings that differ while training."""
+
+    @model_validator(mode="after")
+    def _check_task(self) -> Self:
+        if self.task not in TASKS:
+            raise BadInputError(unknown("task", self.task, TASKS))
+        for term in self.reward:
+            if term not in TASKS[self.task].term_names:
+                kind = f"{self.name} reward term"
+                raise BadInputError(unknown(kind, term, TASKS[self.task].term_names))
+        self.task_settings(training=False)
+        self.task_settings(training=True)
+        return self
+
+    @classmethod
+    def bundled(cls, name: str, **changes: Any) -> "Stage":
+        """A stage of `conf/stage/`, with some keys or reward weights replaced."""
+        values = yaml.safe_load((CONF / "stage" / f"{name}.yaml").read_bytes())
+        del values["tuned"]
+        reward = {**values["reward"], **changes.get("reward", {})}
+        return cls.parse({**values, "name": name, **changes, "reward": reward})
+
+    @property
+    def model_file(self) -> str | None:
+        """The user's own body, if the stage has one."""
+        return (self.model_extra or {}).get("model")
+
+    def with_model(self, path: str | None) -> "Stage":
+        return self.model_copy(update={"model": path}) if path else self
+
+    def task_settings(self, training: bool = False) -> Settings:
+        values = {**(self.model_extra or {}), **(self.training if training else {})}
+        prefix = "stage.training." if training else "stage."
+        return TASKS[self.task].settings_class.parse(values, prefix)
+
+    def outline(self) -> Outline:
+        task = self.make(Streams.spawn(range(1), 0, Purpose.EVALUATION))
+        task.close()
+        return Outline(task.observation_space, task.action_space, task.symmetry)
+
+    def make(self, streams: Streams, training: bool = False, threads: int = 1) -> Task:
+        return TASKS[self.task](self.task_settings(training), self.reward, streams, threads)

@@ -1,0 +1,64 @@
+"""Locomotion: follow prey that keeps ahead and swerves, at a wanted speed from a walk to a run."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from trex_rl.envs.geometry import directions, length
+from trex_rl.envs.streams import Streams
+from trex_rl.envs.trex.body import SIGHT, TRex
+from trex_rl.settings import NonNegative, Settings, Span
+
+LEG_SECONDS = (2.0, 5.0)
+"""How long the prey holds one rate of turn, and the hunter one wanted speed."""
+
+
+class LocomotionSettings(Settings):
+    speed: Span
+    bearing: NonNegative
+    swerve: NonNegative
+
+
+class Locomotion(TRex):
+    settings_class = LocomotionSettings
+    term_names = (*TRex.term_names, "speed", "progress")
+
+    def __init__(
+        self,
+        settings: LocomotionSettings,
+        weights: Mapping[str, float],
+        streams: Streams,
+        threads: int = 1,
+    ) -> None:
+        super().__init__(settings, weights, streams, threads)
+        self.settings = settings
+        self._lead, self._bearing, self._turn_rate, self._leg_ends = np.zeros((4, self.num_envs))
+
+    def begin_episodes(self, ids: np.ndarray) -> None:
+        super().begin_episodes(ids)
+        aside = np.radians(self.settings.bearing)
+        self._lead[ids] = self.streams.uniform(ids, 2.5, SIGHT)
+        self._bearing[ids] = self.streams.uniform(ids, -aside, aside)
+        self._begin_leg(ids)
+        self.place_prey(ids, self._lead[ids, None] * directions(self._bearing[ids]))
+
+    def assess(self) -> tuple[dict[str, np.ndarray], np.ndarray]:
+        self._bearing += self._turn_rate * self.dt
+        self.place_prey(slice(None), self._lead[:, None] * directions(self._bearing))
+        terms, ended = super().assess()
+        error = length(self.velocity[:, :2] - self.wanted_speed[:, None] * self.toward_prey)
+        # The linear term pulls from any distance; the bell sharpens the last half metre a second.
+        terms["progress"] = self.wanted_speed - error
+        terms["speed"] = np.exp(-((error / (0.3 + 0.1 * self.wanted_speed)) ** 2))
+        due = np.flatnonzero(self.steps >= self._leg_ends)
+        if len(due):
+            self._begin_leg(due)
+        return terms, ended
+
+    def _begin_leg(self, ids: np.ndarray) -> None:
+        swerve = np.radians(self.settings.swerve)
+        low, high = np.transpose([(0, np.pi), (-swerve, swerve), LEG_SECONDS])
+        angle, self._turn_rate[ids], seconds = self.streams.uniform(ids, low, high, 3).T
+        # Mostly the ends of the range: the speeds between are passed through anyway.
+        self.goal_speed[ids] = np.interp(np.cos(angle), (-1, 1), self.settings.speed)
+        self._leg_ends[ids] = self.steps[ids] + seconds / self.dt

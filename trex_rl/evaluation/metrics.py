@@ -1,0 +1,57 @@
+"""The figures of one episode. NaN stands for "has no meaning here"."""
+
+import numpy as np
+
+from trex_rl.envs.geometry import length
+from trex_rl.envs.task import Motion
+from trex_rl.evaluation import gait
+
+EIGHT = (
+    "mean_forward_velocity",
+    "gait_symmetry",
+    "stride_frequency",
+    "cost_of_transport",
+    "mean_pelvis_height",
+    "mean_heading_alignment",
+    "success_rate",
+    "min_prey_distance",
+)
+FURTHER = ("survival_rate", "distance_covered", "alternation", "airborne_share", "bite_step_share")
+EPISODE = ("episode_return", "episode_length")
+MIN_TRAVEL_SPEED = 0.2
+"""Slower than this, in m/s over the ground, a body is not going anywhere."""
+
+
+def metric_names(task: str) -> tuple[str, ...]:
+    return EPISODE if task == "gym" else EPISODE + EIGHT + FURTHER
+
+
+def measure(motion: Motion, dt: float) -> dict[str, float]:
+    """Each field of `motion` holds one robot's episode, a row per step."""
+    figures = dict.fromkeys(EIGHT + FURTHER, np.nan)
+    seconds, travelled = len(motion.position) * dt, _distance_travelled(motion.position, dt)
+    figures["mean_forward_velocity"] = motion.forward_velocity.mean()
+    figures["distance_covered"] = motion.forward_velocity.sum() * dt
+    figures["mean_pelvis_height"] = motion.position[:, 2].mean()
+    figures["mean_heading_alignment"] = motion.heading_alignment.mean()
+    figures["survival_rate"] = not motion.fallen.any()
+    if travelled > MIN_TRAVEL_SPEED * seconds:
+        figures["cost_of_transport"] = motion.specific_power.sum() * dt / travelled
+    if motion.feet_down is not None:
+        feet = gait.debounce(motion.feet_down, dt)
+        figures["gait_symmetry"] = gait.symmetry(feet)
+        figures["stride_frequency"] = gait.stride_frequency(feet, dt)
+        figures["alternation"] = gait.alternation(feet, dt)
+        figures["airborne_share"] = np.mean(~motion.feet_down.any(1))
+    if motion.prey_distance is not None:
+        figures["min_prey_distance"] = motion.prey_distance.min()
+    if motion.bit is not None:
+        figures["success_rate"] = motion.bit.any()
+        figures["bite_step_share"] = motion.bit.mean()
+    return {name: float(value) for name, value in figures.items()}
+
+
+def _distance_travelled(position: np.ndarray, dt: float) -> float:
+    """Along points a second apart, so that swaying and shaking add no distance."""
+    points = np.vstack([position[:: max(1, round(1 / dt))], position[-1:]])[:, :2]
+    return float(length(np.diff(points, axis=0)).sum())

@@ -1,0 +1,58 @@
+"""Finds the policy that a user names: a trial's folder, an ONNX file or `pretrained`."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from trex_rl.errors import BadInputError, unknown
+from trex_rl.experiment.records import MANIFEST
+from trex_rl.experiment.store import Store
+from trex_rl.paths import PRETRAINED
+
+POLICY = "policy.onnx"
+CONFIG = "config.yaml"
+MODEL = "model.mjz"
+
+
+def trial_folder(source: str) -> Store | None:
+    """None if `source` names a file or `pretrained`."""
+    if source == "pretrained" or source.lower().endswith(".onnx"):
+        return None
+    folder = Store(source)
+    if folder.exists(MANIFEST):
+        trials = folder.names("trials")
+        example = f", such as {folder}/trials/{trials[0]}" if trials else ""
+        raise BadInputError(f"{source} is a whole sweep. Name one of its trials{example}.")
+    if not folder.exists(CONFIG):
+        raise BadInputError(f"{source} is not a trial's folder, an .onnx file or 'pretrained'.")
+    return folder
+
+
+def read_policy(source: str, stage: str) -> bytes:
+    """`stage` picks among the pretrained policies."""
+    if source == "pretrained":
+        shipped = {file.stem: file for file in PRETRAINED.glob("*.onnx")}
+        if stage not in shipped:
+            raise BadInputError(unknown("pretrained policy", stage, shipped))
+        return shipped[stage].read_bytes()
+    folder = trial_folder(source)
+    try:
+        return folder.read(POLICY) if folder else _read_file(source)
+    except OSError:
+        missing = f"{source} has no {POLICY} yet" if folder else f"{source} does not exist"
+        raise BadInputError(f"{missing}.") from None
+
+
+def read_trial_config(folder: Store) -> dict[str, Any]:
+    try:
+        return dict(yaml.safe_load(folder.read(CONFIG)))
+    except (yaml.YAMLError, TypeError, ValueError) as error:
+        raise BadInputError(f"Cannot read {folder}/{CONFIG}: {error}") from None
+
+
+def _read_file(source: str) -> bytes:
+    if "://" not in source:
+        return Path(source).expanduser().read_bytes()
+    store = Store(source)
+    return store.read("")

@@ -1,0 +1,69 @@
+"""The driver as a process: where its noise goes, and how it ends."""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+GRACE_SECONDS = 11
+"""For trials to save after a signal, so that the command is gone within 15."""
+
+
+@contextmanager
+def output_to(log: Path) -> Iterator[None]:
+    """Sends all that is printed, also by C code and by child processes, to a file."""
+    log.parent.mkdir(parents=True, exist_ok=True)
+    streams = {1: sys.stdout, 2: sys.stderr}
+    saved = {number: os.dup(number) for number in streams}
+    with log.open("ab") as file:
+        for number, stream in streams.items():
+            stream.flush()
+            os.dup2(file.fileno(), number)
+    try:
+        yield
+    finally:
+        for number, stream in streams.items():
+            with suppress(OSError):
+                stream.flush()
+            os.dup2(saved[number], number)
+            os.close(saved[number])
+
+
+class Interruption:
+    """Turns Ctrl-C and SIGTERM into a request to stop, with a deadline."""
+
+    def __init__(self, last_words: Callable[[], None]) -> None:
+        self.signal = 0
+        self._last_words = last_words
+        self._deadline = threading.Timer(GRACE_SECONDS, self._end_now)
+        self._deadline.daemon = True
+
+    def listen(self) -> None:
+        """Call again after starting Ray, which installs a handler of its own."""
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._on_signal)
+
+    def _on_signal(self, number: int, frame: object) -> None:
+        if not self.signal:
+            self.signal = number
+            self._deadline.start()
+
+    def _end_now(self) -> None:
+        end_processes(descendants())
+        self._last_words()
+        os._exit(128 + self.signal)
+
+
+def descendants() -> list[psutil.Process]:
+    return list(psutil.Process().children(recursive=True))
+
+
+def end_processes(processes: list[psutil.Process]) -> None:
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()

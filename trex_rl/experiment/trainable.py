@@ -1,0 +1,64 @@
+"""A Tune actor that runs one order after another, which saves ten seconds of imports on each."""
+
+import errno
+import logging
+from collections.abc import Generator
+from typing import TYPE_CHECKING, Any
+
+from ray.tune import PlacementGroupFactory, Trainable
+
+from trex_rl.errors import BadInputError, DivergedError
+from trex_rl.experiment.order import Order
+from trex_rl.experiment.records import State
+
+if TYPE_CHECKING:
+    from trex_rl.experiment.trial import TrialRun
+
+
+class TrialActor(Trainable):
+    @classmethod
+    def default_resource_request(cls, config: dict[str, Any]) -> PlacementGroupFactory:
+        resources = config["order"].config.resources
+        learner = {"CPU": resources.cpus, "GPU": resources.gpus}
+        return PlacementGroupFactory([learner, *[{"CPU": 1}] * resources.env_runners])
+
+    def setup(self, config: dict[str, Any]) -> None:
+        self._order: Order = config["order"]
+        self._run: TrialRun | None = None
+        self._slices: Generator[State, None, None] | None = None
+
+    def reset_config(self, new_config: dict[str, Any]) -> bool:
+        self.cleanup()
+        self.setup(new_config)
+        return True
+
+    def step(self) -> dict[str, Any]:
+        """An error is returned, not raised, so that the actor lives on for the next order."""
+        try:
+            if self._slices is None:
+                from trex_rl.experiment.trial import TrialRun  # The driver needs no torch.
+
+                self._run = TrialRun(self._order)
+                self._slices = self._run.slices()
+            state = next(self._slices)
+            result = {"state": state.model_dump_json(), "done": not state.activity}
+        except Exception as error:
+            logging.getLogger(__name__).exception("%s failed", self._order.id)
+            plain = isinstance(error, DivergedError | BadInputError)
+            result = {
+                "error": str(error) if plain else f"{type(error).__name__}: {error}",
+                "retry": not plain,
+                "disk_full": isinstance(error, OSError)
+                and error.errno in (errno.ENOSPC, errno.EDQUOT),
+                "done": True,
+            }
+        if result["done"]:
+            self.cleanup()
+        return result
+
+    def cleanup(self) -> None:
+        if self._slices:
+            self._slices.close()
+        if self._run:
+            self._run.close()
+        self._run = self._slices = None

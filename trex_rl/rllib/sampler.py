@@ -1,0 +1,72 @@
+"""Steps a task with an exploring policy and returns arrays."""
+
+from collections import Counter
+
+import numpy as np
+import torch
+
+from trex_rl.agents.policy import Policy
+from trex_rl.agents.rollout import Rollout
+from trex_rl.envs.task import Task
+
+
+class Sampler:
+    def __init__(self, task: Task, random: np.random.Generator) -> None:
+        self.task = task
+        self._random = random
+        low, high = task.action_space.low, task.action_space.high
+        self._centre, self._reach = (high + low) / 2, (high - low) / 2
+        task.reset(np.arange(task.num_envs))
+        self._observations = task.observe()
+        self._returns = np.zeros(task.num_envs)
+        self._lengths = np.zeros(task.num_envs, int)
+        # First episodes are cut at random, or all robots would be at the same point for ever.
+        self._cut_at = np.zeros(task.num_envs, int)
+        if task.max_steps:
+            self._cut_at = random.integers(task.max_steps, size=task.num_envs)
+
+    @torch.inference_mode()
+    def sample(self, policy: Policy, length: int) -> tuple[Rollout, dict[str, float]]:
+        """`length` steps of every environment, and sums to log: steps, episodes, reward terms."""
+        task, shape = self.task, (length, self.task.num_envs)
+        seen = np.empty((*shape, *task.observation_space.shape), np.float32)
+        noise = self._random.standard_normal((*shape, policy.action_size), np.float32)
+        rollout = Rollout(
+            observations=seen,
+            actions=np.empty_like(noise),
+            rewards=np.empty(shape, np.float32),
+            next_observations=np.empty_like(seen),
+            terminated=np.empty(shape, bool),
+            ends=np.empty(shape, bool),
+        )
+        sums: Counter[str] = Counter(steps=rollout.rewards.size)
+        terms = []
+        for t in range(length):
+            seen[t] = self._observations
+            actions = policy.explore(torch.from_numpy(seen[t]), torch.from_numpy(noise[t])).numpy()
+            outcome = task.step(self._centre + self._reach * actions.clip(-1, 1))
+            self._returns += outcome.rewards
+            self._lengths += 1
+            over = outcome.terminated | outcome.truncated
+            rollout.actions[t], rollout.rewards[t] = actions, outcome.rewards
+            rollout.next_observations[t] = self._observations = task.observe()
+            rollout.terminated[t] = outcome.terminated
+            rollout.ends[t] = over | (self._lengths == self._cut_at)
+            terms.append(list(outcome.terms.values()))
+            if rollout.ends[t].any():
+                sums.update(
+                    episodes=int(over.sum()),
+                    episode_return=float(self._returns[over].sum()),
+                    episode_length=int(self._lengths[over].sum()),
+                    blow_ups=int(outcome.blown_up.sum()),
+                )
+                self._restart(np.flatnonzero(rollout.ends[t]))
+        rollout.ends[-1] = True
+        totals = np.reshape(terms, (length, len(task.weights), task.num_envs)).sum((0, 2))
+        sums.update({f"reward/{name}": float(totals[i]) for i, name in enumerate(task.weights)})
+        return rollout, dict(sums)
+
+    def _restart(self, ids: np.ndarray) -> None:
+        self.task.reset(ids)
+        self._observations = self.task.observe()
+        self._returns[ids] = self._lengths[ids] = self._cut_at[ids] = 0
