@@ -29,6 +29,7 @@ wandb:
   mode: auto           # online, offline or disabled; auto is online when a key is present
   project: trex-rl
   entity: null
+  timeout: 60          # seconds that the server may stay silent before it is given up
 
 search:                # applies when an override is a range
   trials: 20           # settings to draw

@@ -1,6 +1,6 @@
 name: ppo
-num_envs: 128            # environments per trial, shared among its rollout workers
-rollout_length: 32       # steps of each environment between updates
+num_envs: 256            # environments per trial, shared among its rollout workers
+rollout_length: 16       # steps of each environment between updates
 hidden: [128, 128]       # the actor's layers
 critic_hidden: [128, 128]
 symmetry: true           # treat left and right alike, where the task declares a mirror
@@ -8,10 +8,10 @@ lr: 1.0e-3
 final_lr_share: 0.05     # the rate falls linearly to this share of lr
 gamma: 0.99
 noise: 0.15              # initial standard deviation of actions, which span -1 to 1
-warm_noise: 0.13         # a warm start lifts the parent's deviation to at least this
+warm_noise: 0.18         # a warm start lifts the parent's deviation to at least this
 epochs: 4
 minibatch_size: 1024
-gae_lambda: 0.85
+gae_lambda: 0.8
 clip: 0.2
 target_kl: 0.03          # the rate is held below its schedule while updates move the policy further
 entropy: 0.0             # weight of the entropy bonus

@@ -1,6 +1,6 @@
 task: balance
 parent: null
-timesteps: 1500000
+timesteps: 1800000
 objective: episode_length
 gate:
   survival_rate: {min: 0.8}
@@ -25,6 +25,10 @@ reward:
   action_rate: -0.02
   lifted: -0.3
   slip: -0.1
+  locked_knee: -2.0
   narrow: -2.0
 
-tuned: {}
+tuned:
+  ppo: {noise: 0.18}
+  sac: {timesteps: 700000, gamma: 0.985, n_step: 8}
+  td3: {timesteps: 700000, gamma: 0.985, n_step: 8}

@@ -20,6 +20,7 @@ tuned:
     gamma: 0.99
     gae_lambda: 0.95
     noise: 0.6
+    warm_noise: 0.3
   sac:
     num_envs: 8
     rollout_length: 16

@@ -13,19 +13,23 @@ training:        # what differs while training
 
 reward:
   bite: 100.0
-  fall: -60.0
-  alive: 0.5
-  approach: 0.3
+  fall: -100.0
+  alive: 0.3
+  approach: 0.4
   head_high: -1.0
   off_beat: -0.7
   foot_lift: -1.0
   tilt: -0.5
   height: -2.0
   spin: -0.01
-  heading: -0.7
+  heading: -1.0
   power: -0.03
   action_rate: -0.03
   slip: -0.1
+  locked_knee: -2.0
   narrow: -3.0
 
-tuned: {}
+tuned:
+  ppo: {gae_lambda: 0.85}
+  sac: {timesteps: 1000000, gamma: 0.985, n_step: 8}
+  td3: {timesteps: 1000000, gamma: 0.985, n_step: 8}

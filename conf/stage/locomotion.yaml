@@ -1,6 +1,6 @@
 task: locomotion
 parent: balance
-timesteps: 5000000
+timesteps: 4000000
 objective: distance_covered
 gate:
   episode_length: {min: 750}
@@ -13,24 +13,28 @@ bearing: 30    # the prey starts up to this many degrees aside
 swerve: 10     # and circles at up to this many degrees a second
 training:      # what differs while training
   speed: [0.7, 6.0]
-  bearing: 30
-  swerve: 20
+  bearing: 180
+  swerve: 25
 
 reward:
-  alive: 1.2
-  fall: -30.0
-  speed: 0.7
-  progress: 0.6
-  off_beat: -1.0
+  alive: 1.8
+  fall: -50.0
+  speed: 1.0
+  progress: 1.0
+  off_beat: -1.2
   foot_lift: -2.0
   tilt: -2.0
   height: -2.0
   spin: -0.02
-  heading: -1.0
+  heading: -1.5
   posture: -0.2
   power: -0.06
   action_rate: -0.03
   slip: -0.1
+  locked_knee: -2.0
   narrow: -3.0
 
-tuned: {}
+tuned:
+  ppo: {gamma: 0.98, entropy: 0.003}
+  sac: {timesteps: 2500000, n_step: 8}
+  td3: {timesteps: 2500000, n_step: 8}

@@ -111,19 +111,20 @@ class Terminal:
                     if entry.interval
                     else ""
                 )
-                gated = [result for result in entry.done if result.record.gate]
                 table.add_row(
                     entry.label,
                     ", ".join(filter(None, [str(len(entry.scores)), tally(entry.missing)])),
                     figure(entry.score) + bounds,
                     *(figure(entry.typical(name)) for name in extras),
-                    f"{sum(not result.gate_misses for result in gated)}/{len(gated)}"
-                    if gated
-                    else "",
+                    entry.gates,
                 )
             self.out.print("", table)
             if len(comparison.entries) > TABLE_ROWS:
                 self.say(f"and {len(comparison.entries) - TABLE_ROWS} more settings in the report")
+            if comparison.searched:
+                self.say(
+                    f"{len(comparison.searched)} settings searched; pruning saved {comparison.steps_saved:.0%} of their steps."
+                )
             self.say(comparison.verdict)
 
 

@@ -75,7 +75,7 @@ def by_precedence(overrides: Iterable[Aimed]) -> list[Aimed]:
             old
             for old in kept
             if not new.covers(old)
-            or (old.precision > new.precision and old.override.from_file == new.override.from_file)
+            or (old.precision > new.precision and old.override.file == new.override.file)
         ]
         kept.append(new)
     return sorted(kept, key=lambda aimed: aimed.precision)

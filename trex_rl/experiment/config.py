@@ -43,6 +43,7 @@ class WandbSettings(Settings):
     mode: Literal["auto", "online", "offline", "disabled"]
     project: Annotated[Text, Field(pattern=r"^[^/\\#?%:]{1,128}$")]
     entity: Text | None
+    timeout: Positive
 
 
 class SearchSettings(Settings):

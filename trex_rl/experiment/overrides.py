@@ -44,7 +44,8 @@ class Override:
     """As typed, with any aim: `ppo.hunting.timesteps`."""
     values: tuple[Any, ...] | Range | Glob
     action: Literal["", "+", "++", "~"] = ""
-    from_file: bool = False
+    file: Path | None = None
+    """The sweep file that it stands in; None on the command line."""
 
     @property
     def varies(self) -> bool:
@@ -64,20 +65,20 @@ def spell(value: Any) -> str:
     if not isinstance(value, str):
         return json.dumps(value)
     try:
-        plain = _PARSER.parse_override(f"key={value}").value() == value
+        plain = bool(value) and _PARSER.parse_override(f"key={value}").value() == value
     except HydraException:
         plain = False
     return value if plain else QuotedString(value, quote=Quote.single).with_quotes()
 
 
-def parse_override(text: str, from_file: bool = False) -> Override:
+def parse_override(text: str, file: Path | None = None) -> Override:
     key, _, typed = text.partition("=")
     is_path = key.rpartition(".")[2] in _PATH_KEYS
     try:
         parsed = _PARSER.parse_override(text)
     except HydraException as error:
         if is_path and typed:  # Hydra would want spaces, accents and the like quoted twice.
-            return Override(key, (typed,), from_file=from_file)
+            return Override(key, (typed,), file=file)
         cause = str(error).splitlines()[0]
         raise BadInputError(
             f"Cannot read the override {text!r}: {cause}. Write KEY=VALUE, KEY=A,B or KEY=range(3)."
@@ -95,7 +96,7 @@ def parse_override(text: str, from_file: bool = False) -> Override:
         values = (_plain(value),)
     if not values:
         raise BadInputError(f"{text} gives no values.")
-    return Override(parsed.key_or_group, values, action, from_file)  # type: ignore[arg-type]
+    return Override(parsed.key_or_group, values, action, file)  # type: ignore[arg-type]
 
 
 def _plain(value: Any) -> Any:
@@ -150,7 +151,7 @@ def read_sweep(
         if key in AXES and isinstance(value, list):
             value = ",".join(map(str, value))
         text = f"{key}={value if isinstance(value, str) else spell(value)}"
-        found.append(parse_override(text, from_file=True))
+        found.append(parse_override(text, file))
     return found
 
 

@@ -224,7 +224,7 @@ class Planner:
                 f"{aimed.key} does not change what is learnt, so it cannot be swept."
             )
         used = any(aimed.reaches(algorithm, *self.stages) for algorithm in self.algorithms)
-        if not used and not override.from_file:
+        if not used and not override.file:
             raise BadInputError(
                 f"{aimed.key} aims at nothing in this sweep, which has "
                 f"algorithm={','.join(self.algorithms)} stage={','.join(self.stages)}."

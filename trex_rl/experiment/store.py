@@ -54,6 +54,10 @@ class Store:
         child.location = f"{base.rstrip('/')}/{name}{mark}{query}"
         return child
 
+    @property
+    def name(self) -> str:
+        return posixpath.basename(self.root)
+
     def exists(self, name: str = "") -> bool:
         return bool(self.files.get_file_info(self._path(name)).type != fs.FileType.NotFound)
 

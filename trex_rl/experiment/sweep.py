@@ -159,7 +159,7 @@ class Run:
         resources = waiting[0].config.resources
         if now - self._last_placed > resources.wait:
             self.problem = f"No trial could start in {resources.wait:g} s (resources.wait); one needs {describe(resources)}."
-        elif now - self._last_notice > WAITING_NOTICE_SECONDS:
+        elif self._address and now - self._last_notice > WAITING_NOTICE_SECONDS:
             self._last_notice = now
             self.observer.say(
                 f"Waiting for {describe(resources)} ({now - self._last_placed:.0f} s so far)."

@@ -17,8 +17,8 @@ from trex_rl.experiment.process import end_processes
 from trex_rl.experiment.results import Result
 from trex_rl.experiment.store import Store
 
-SILENCE_SECONDS = 120
-"""How long the end of a sweep waits for W&B without any sign of progress."""
+WORK_SECONDS = 60
+"""Allowed on top of the server's timeout before the logger itself counts as stuck."""
 LIVE_SECONDS = 10
 LATER = "Training is not affected; upload later with: trex-rl sync {}"
 
@@ -60,7 +60,7 @@ class Tracker:
         self._lines.put(None)
         self._heard = time.monotonic()
         while self._process.poll() is None and not hurry():
-            if time.monotonic() - self._heard > SILENCE_SECONDS:
+            if time.monotonic() - self._heard > self._settings.timeout + WORK_SECONDS:
                 self._complain("W&B does not answer.")
                 break
             time.sleep(0.1)

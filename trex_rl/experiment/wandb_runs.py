@@ -22,7 +22,6 @@ from trex_rl.experiment.store import Store
 
 RECEIPTS = "wandb.json"
 """What has been logged completely, and where."""
-TIMEOUT_SECONDS = 30
 SUMMARY_VIDEOS = 100
 
 
@@ -33,6 +32,13 @@ def has_key() -> bool:
         else os.environ["WANDB_BASE_URL"]
     )
     return bool(os.environ.get("WANDB_API_KEY") or wbauth.read_netrc_auth(host=host))
+
+
+def _with_stage_copies(values: dict[str, Any], stage: str) -> dict[str, Any]:
+    """The headline figures again under the stage's name, which gives each stage its own panels."""
+    headline = ("episode_return", "episode_length", "eval/", "video")
+    copies = {name: value for name, value in values.items() if name.startswith(headline)}
+    return values | {f"{stage}/{name.replace('/', '_')}": value for name, value in copies.items()}
 
 
 class WandbRuns:
@@ -101,12 +107,12 @@ class WandbRuns:
                 tags=[record.algorithm[:64], record.stage[:64], record.role],
                 config={
                     **config,
-                    "sweep": self._sweep_name,
+                    "sweep": self._store.name,
                     "swept": {key.replace(".", "_"): record.values[key] for key in record.swept},
                 },
             )
             run.define_metric("*", step_metric="timesteps")
-            self._open[state.run_id] = run, run.starting_step
+            self._open[state.run_id] = run, run.step
         run, next_step = self._open[state.run_id]
         # After a crash a trial repeats steps that W&B already has; they are not sent again.
         for row in read_metrics(result.folder):
@@ -114,7 +120,9 @@ class WandbRuns:
                 values = {name: value for name, value in row.items() if value is not None}
                 if "video" in values:
                     values["video"] = self._video(result, values["video"])
-                run.log(values, step=row["timesteps"], commit=True)
+                run.log(
+                    _with_stage_copies(values, record.stage), step=row["timesteps"], commit=True
+                )
                 next_step = row["timesteps"] + 1
         self._open[state.run_id] = run, next_step
         if ended:
@@ -152,16 +160,12 @@ class WandbRuns:
         first = next((result.state.run_id for result in results if result.state.run_id), "")
         run = self._init(
             digest(["summary", first], 16),
-            name=f"{self._sweep_name}-summary",
+            name=f"{self._store.name}-summary",
             job_type="summary",
-            config={"sweep": self._sweep_name},
+            config={"sweep": self._store.name},
         )
         run.log({"comparison": table})
         self._finish(run, self._store, receipt)
-
-    @property
-    def _sweep_name(self) -> str:
-        return self._store.root.rpartition("/")[2]
 
     def _init(self, run_id: str, **options: Any) -> wandb.Run:
         for stale in self._home.glob(f"wandb/offline-run-*-{run_id}") if not self._online else ():
@@ -182,8 +186,8 @@ class WandbRuns:
                 x_disable_meta=True,
                 x_disable_stats=True,
                 x_save_requirements=False,
-                init_timeout=TIMEOUT_SECONDS,
-                finish_timeout=2 * TIMEOUT_SECONDS,
+                init_timeout=self._settings.timeout,
+                finish_timeout=self._settings.timeout,
                 finish_timeout_raises=True,
             ),
             **options,
@@ -202,6 +206,7 @@ class WandbRuns:
         }
         if result.folder.exists(VIDEO):
             final["video"] = self._video(result, VIDEO)
+        final = _with_stage_copies(final, result.record.stage)
         run.log({"timesteps": result.state.timesteps, **final}, step=step, commit=True)
         # W&B records inputs only online; `sync` adds the lineage of an offline sweep.
         if self._online and result.parent:

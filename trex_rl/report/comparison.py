@@ -48,6 +48,11 @@ class Entry:
     def interval(self) -> tuple[float, float] | None:
         return statistics.interval(self.scores)
 
+    @property
+    def gates(self) -> str:
+        gated = [result for result in self.done if result.record.gate]
+        return f"{sum(not result.gate_misses for result in gated)}/{len(gated)}" if gated else ""
+
     def typical(self, metric: str) -> float | None:
         values = [
             value for result in self.done if (value := result.metrics.get(metric)) is not None
@@ -96,6 +101,14 @@ class Comparison:
         contested = sum(entry.eligible for entry in self.entries) > 1
         decided = contested and not (self.rivals or self.unfinished or self._unconfirmed)
         return self.leader if decided else None
+
+    @property
+    def steps_saved(self) -> float:
+        """The share of a search's steps that pruning left untrained."""
+        searched = [result for entry in self.searched for result in entry.results]
+        pruned = [result for result in searched if result.status == "pruned"]
+        saved = sum(result.record.budget - result.state.timesteps for result in pruned)
+        return saved / max(1, sum(result.record.budget for result in searched))
 
     def chance_leader_beats(self, entry: Entry) -> float | None:
         if self.leader is None or entry is self.leader or not entry.eligible:

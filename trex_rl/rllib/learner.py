@@ -1,5 +1,7 @@
 """An RLlib learner whose update is an agent's whole round of learning."""
 
+from typing import Any
+
 from ray.rllib.core import DEFAULT_MODULE_ID
 from ray.rllib.core.learner.torch.torch_learner import TorchLearner
 
@@ -14,6 +16,9 @@ class ArrayLearner(TorchLearner):
         self.agent = build_agent(
             job.agent, self.module[DEFAULT_MODULE_ID].policy, job.outline.symmetry
         )
+
+    def compute_loss_for_module(self, **_: Any) -> Any:
+        raise NotImplementedError("The agent computes its losses inside `update`.")
 
     def update(self, rollout: Rollout, progress: Progress) -> dict[str, float]:  # type: ignore[override]
         return self.agent.learn(rollout, progress)

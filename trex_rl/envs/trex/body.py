@@ -25,7 +25,7 @@ SIGHT = 8.0
 """Prey farther than this many metres is reported at this distance."""
 CONTACT_LOAD = 0.02
 """A foot is down when it carries this share of the body's weight."""
-ACCELERATION = 3.0
+ACCELERATION = 4.0
 """The wanted speed moves toward the goal at this many m/s², so no start asks for a lunge."""
 
 # The gait clock, by wanted speed: a walk with double support blends into a run with flight.
@@ -38,7 +38,7 @@ GAIT_FOOT_LIFT = (0.08, 0.09, 0.15, 0.2)
 class TRex(MujocoTask):
     term_names: tuple[str, ...] = (
         "alive", "fall", "tilt", "height", "spin", "heading", "posture", "power", "action_rate",
-        "slip", "off_beat", "foot_lift", "lifted", "narrow",
+        "slip", "off_beat", "foot_lift", "lifted", "narrow", "locked_knee",
     )  # fmt: skip
 
     def __init__(
@@ -62,6 +62,7 @@ class TRex(MujocoTask):
         striding = ("hip_pitch", "knee", "ankle")
         names = [model.actuator(index).name for index in range(model.nu)]
         self._resting = self._driven[[not name.endswith(striding) for name in names]]
+        self._knees = self._driven[[name.endswith("knee") for name in names]]
         self._low, self._high = model.actuator_ctrlrange.T
         positions, speeds, actuators = joint_mirrors(model)
         same, feet, clock = Mirror.in_place(1), Mirror.reversal(2), Mirror.in_place(-1, -1)
@@ -138,6 +139,7 @@ class TRex(MujocoTask):
             "spin": dot(self.qvel[:, 3:6], self.qvel[:, 3:6]),
             "heading": 1 - dot(self.heading, self.toward_prey),
             "posture": dot(resting, resting),
+            "locked_knee": np.maximum(-0.2 - self.qpos[:, self._knees], 0).sum(1),
             "power": self.specific_power(),
             "action_rate": dot(jerk, jerk),
             **self._foot_terms(),

@@ -38,7 +38,7 @@ class Locomotion(TRex):
         super().begin_episodes(ids)
         aside = np.radians(self.settings.bearing)
         self._lead[ids] = self.streams.uniform(ids, 2.5, SIGHT)
-        self._bearing[ids] = self.streams.uniform(ids, -aside, aside)
+        self._bearing[ids] = aside * self.streams.uniform(ids, -1, 1) ** 3  # Mostly near ahead.
         self._begin_leg(ids)
         self.place_prey(ids, self._lead[ids, None] * directions(self._bearing[ids]))
 

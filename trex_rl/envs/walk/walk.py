@@ -96,7 +96,7 @@ class Walk(MujocoTask):
         tipped = self._rotation()[:, 2, 2] < np.cos(np.radians(self.settings.fallen_tilt))
         self.fallen = tipped | (self.position[:, 2] < self._fallen_height)
         terms = {
-            "forward": np.clip(self.velocity[:, 0] / self.settings.speed, -1, 1),
+            "forward": np.maximum(1 - np.abs(self.velocity[:, 0] / self.settings.speed - 1), -1),
             "energy": dot(self.actions, self.actions) / self.model.nu,
             "alive": np.ones(self.num_envs),
         }

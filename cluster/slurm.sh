@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# From a checkout on a shared file system, after `make setup`:
+#     sbatch cluster/slurm.sh sweep=full
+#SBATCH --job-name=trex-rl
+#SBATCH --nodes=4
+#SBATCH --ntasks-per-node=1
+#SBATCH --cpus-per-task=16
+#SBATCH --mem-per-cpu=2G
+#SBATCH --time=04:00:00
+#SBATCH --signal=B:TERM@60
+#SBATCH --requeue
+set -euo pipefail
+
+export PATH="$PWD/.venv/bin:$PATH" RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=disabled
+# Other users share the network: only holders of this token may join.
+RAY_AUTH_TOKEN=$(python -c 'import secrets; print(secrets.token_hex(32))')
+export RAY_AUTH_MODE=token RAY_AUTH_TOKEN
+
+mapfile -t nodes < <(scontrol show hostnames "$SLURM_JOB_NODELIST")
+port=$((20000 + SLURM_JOB_ID % 10000))
+address="${nodes[0]}:$port"
+start=(ray start --block --num-cpus="$SLURM_CPUS_PER_TASK")
+
+# With this file in its home, the head does not ask cloud metadata addresses where it runs.
+[ -e ~/ray_bootstrap_config.yaml ] || echo '{}' > ~/ray_bootstrap_config.yaml
+srun --nodes=1 --ntasks=1 --nodelist="${nodes[0]}" \
+    "${start[@]}" --head --port="$port" --include-dashboard=false &
+until ray health-check --address="$address" 2>/dev/null; do sleep 2; done
+for node in "${nodes[@]:1}"; do
+    srun --nodes=1 --ntasks=1 --nodelist="$node" "${start[@]}" --address="$address" &
+done
+
+# exec, so that the signal before the time limit reaches the driver and the trials save.
+RAY_ADDRESS=$address exec trex-rl sweep "$@"

@@ -1,0 +1,152 @@
+import shlex
+from typing import ClassVar
+
+import pytest
+from helpers import TOY, config, plan
+from hypothesis import given
+from hypothesis import strategies as st
+
+from trex_rl.agents.settings import ALGORITHMS, PPOSettings
+from trex_rl.experiment.overrides import parse_override, spell
+from trex_rl.experiment.plan import Planner
+from trex_rl.experiment.sweep import Sweep
+from trex_rl.paths import SWEEPS
+
+CHAIN = "stage=balance,locomotion,hunting"
+
+
+def ids(*overrides, **options):
+    return [trial.record.id for trial in plan(*overrides, **options)]
+
+
+@pytest.mark.parametrize("name", sorted(file.stem for file in SWEEPS.glob("*.yaml")))
+def test_every_bundled_sweep_plans(name):
+    assert plan(sweep=name)
+
+
+def test_the_named_sweeps_have_their_shapes():
+    default, smoke, full = (plan(sweep=name) for name in ("default", "smoke", "full"))
+    assert (len(default), len(smoke), len(full)) == (18, 18, 45)
+    assert {trial.config.timesteps for trial in smoke} == {2048}
+    assert (default[0].config.gates, full[0].config.gates) == ("report", "block")
+
+
+def test_stages_chain_per_algorithm_and_seed_in_any_order():
+    trials = plan("algorithm=ppo,td3", "stage=hunting,balance,locomotion", "seed=3,4")
+    parents = {"balance": None, "locomotion": "balance", "hunting": "locomotion"}
+    for trial in trials:
+        own, parent = trial.record, trial.parent and trial.parent.record
+        assert (parent and parent.stage) == parents[own.stage]
+        assert not parent or (parent.algorithm, parent.seed) == (own.algorithm, own.seed)
+
+
+def test_aimed_overrides_reach_only_their_trials_and_variants_share_parents():
+    trials = plan(
+        "algorithm=ppo,sac",
+        CHAIN,
+        "ppo.clip=0.1",
+        "hunting.reward.bite=5,6",
+        "sac.hunting.timesteps=77",
+    )
+    assert len(trials) == 8
+    for trial in trials:
+        own, hunting = trial.config, trial.record.stage == "hunting"
+        assert getattr(own.algorithm, "clip", 0.1) == 0.1
+        assert (own.timesteps == 77) == (hunting and own.algorithm.name == "sac")
+        assert trial.record.swept == ["hunting.reward.bite"] * hunting
+    assert len({trial.record.parent for trial in trials if trial.record.stage == "hunting"}) == 2
+
+
+def test_a_precise_aim_wins_in_one_source_and_the_command_wins_over_a_file():
+    assert config("ppo.lr=0.1", "algorithm.lr=0.2").algorithm.lr == 0.1
+    for key in ("timesteps", "stage.timesteps"):
+        assert {trial.config.timesteps for trial in plan(f"{key}=9", sweep="default")} == {9}
+
+
+def test_a_trials_command_plans_that_trial():
+    for trial in plan(
+        "seed=1", "hunting.timesteps=9", "ppo.lr=0.1,0.2", "algorithm.hidden=[8,8]", sweep="default"
+    ):
+        assert ids(*shlex.split(trial.record.command)[3:])[-1] == trial.record.id
+
+
+def test_ids_follow_what_decides_the_result():
+    base = ids(CHAIN)
+    assert (
+        ids(CHAIN, "video.enabled=false", "checkpoint_every=5", "wandb.project=x", "gates=report")
+        == base
+    )
+    assert ids(CHAIN, "balance.gate.survival_rate.min=0.1", "balance.reward.off_beat=0") == base
+    assert ids(CHAIN, "seed=range(2)")[::2] == base
+    changed = ids(CHAIN, "locomotion.algorithm.lr=0.1")
+    assert [old == new for old, new in zip(base, changed, strict=True)] == [True, False, False]
+
+
+def test_ids_survive_a_key_added_in_a_later_release(monkeypatch):
+    class Later(PPOSettings):
+        novelty: float = 0.5
+
+    before = ids()
+    monkeypatch.setitem(ALGORITHMS, "ppo", Later)
+    assert ids() == ids("+algorithm.novelty=0.5") == before != ids("+algorithm.novelty=1")
+
+
+def test_the_id_of_a_fully_stated_trial_never_changes():
+    settings = (
+        "{num_envs:4,rollout_length:8,hidden:[8],critic_hidden:[8],symmetry:true,lr:0.001,final_lr_share:0.1,"
+        "gamma:0.9,noise:0.5,warm_noise:0.3,epochs:2,minibatch_size:16,gae_lambda:0.9,clip:0.2,target_kl:0.1,"
+        "entropy:0,max_grad_norm:1}"
+    )
+    overrides = [
+        f"algorithm.{key}={spell(value)}"
+        for key, value in parse_override(f"a={settings}").values[0].items()
+    ]
+    assert ids(*TOY, "timesteps=100", *overrides) == ["ppo-gym-s0-b4bc85ee"]
+
+
+def test_more_seeds_share_the_default_output_and_other_settings_do_not():
+    def output(*overrides):
+        return Planner(overrides, sweep="default").default_output
+
+    assert output() == output("seed=range(5)", "force=true", "search.trials=9") == "runs/default"
+    assert output("algorithm.lr=0.1") != output("algorithm.lr=0.2")
+
+
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n")])
+def test_users_own_stage_algorithm_and_sweep(tmp_path, encoding, newline):
+    folder = tmp_path / "my conf é"
+    files = {
+        "stage/sprint.yaml": "defaults: [locomotion, _self_]\nspeed: 7\nreward:\n  power: 0\n",
+        "algorithm/patient.yaml": "defaults: [ppo, _self_]\ngamma: 0.999\n",
+        "sweeps/mine.yaml": "algorithm: patient\nstage: [balance, sprint]\nsprint:\n  algorithm.lr: 1e-4,1e-3\n",
+    }
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True)
+        (folder / name).write_text(text, encoding=encoding, newline=newline)
+    _, slow, fast = plan("sweep=mine", config_dirs=[folder])
+    assert (slow.config.algorithm.lr, fast.config.algorithm.lr) == (1e-4, 1e-3)
+    assert (slow.config.algorithm.gamma, slow.config.stage.speed) == (0.999, 7)
+    assert slow.config.algorithm.entropy == config("stage=locomotion").algorithm.entropy
+    assert "power" not in slow.record.reward
+    assert slow.parent.record.stage == "balance"
+
+
+def test_interpolation_and_globs_work_as_in_hydra():
+    assert config(
+        "algorithm.critic_hidden=${algorithm.hidden}", "algorithm.hidden=[7]"
+    ).algorithm.critic_hidden == (7,)
+    assert len(plan("algorithm=glob(*,exclude=sac)")) == 2
+
+
+SCALARS = (
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats(allow_nan=False)
+    | st.text("ab1 ,'\"=é/:[]()\\", max_size=6)
+)
+
+
+@given(st.recursive(SCALARS, lambda inner: st.lists(inner, max_size=3), max_leaves=4))
+def test_any_value_survives_being_spelt(value):
+    assert parse_override(f"key={spell(value)}").values == (value,)

@@ -1,0 +1,180 @@
+"""The build graph and the search, with made-up scores written where a trial would write them."""
+
+import time
+
+import pytest
+from helpers import TOY
+
+from trex_rl.errors import BadInputError
+from trex_rl.experiment import lock
+from trex_rl.experiment.plan import Planner
+from trex_rl.experiment.records import Manifest, State
+from trex_rl.experiment.results import load_results
+from trex_rl.experiment.schedule import Schedule
+from trex_rl.experiment.search import Search
+from trex_rl.experiment.store import Store
+from trex_rl.experiment.sweep import Sweep
+
+SEARCH = [*TOY, "algorithm.lr=tag(log,interval(1e-5,1e-1))", "algorithm.epochs=2,4", "seed=0,1"]
+
+
+def opened(folder, *overrides):
+    sweep, store = Sweep(Planner([*overrides, "video.enabled=false"])), Store(folder)
+    schedule = Schedule(
+        store, Manifest.read(store) or Manifest(name="test", code=""), lambda _: None
+    )
+    for trial in [] if sweep.space else sweep.trials:
+        schedule.request(trial)
+    return schedule, sweep.space and Search(sweep.space, schedule)
+
+
+def complete(schedule, order, **metrics):
+    folder = schedule.store / order.path
+    state = State.read(folder)
+    state.activity, state.timesteps = "", int(order.until * order.config.timesteps)
+    if order.until < 1:
+        state.rung_scores[order.rung] = metrics[order.config.stage.objective]
+    else:
+        state.status, state.episodes = "done", 30
+        folder.write_json("eval.json", metrics)
+    state.write(folder)
+    schedule.ended(order.id)
+
+
+def search(
+    folder,
+    *overrides,
+    orders=10**6,
+    score=lambda config: -abs(config.algorithm.lr - 1e-3) - config.seed,
+):
+    schedule, searching = opened(folder, *overrides)
+    given = []
+    while len(given) < orders:
+        searching.advance()
+        schedule.manifest.write(schedule.store)
+        if not (order := schedule.next_order()):
+            break
+        given.append(order)
+        value = score(order.config)
+        if value == "fail":
+            schedule.ended(order.id, "broke", retry=False)
+        else:
+            complete(schedule, order, **{order.config.stage.objective: value})
+    return searching.draws, given
+
+
+def test_a_child_starts_when_its_own_parent_is_done(tmp_path):
+    schedule, _ = opened(tmp_path, "stage=balance,locomotion", "seed=0,1")
+    _, second = schedule.next_order(), schedule.next_order()
+    assert schedule.next_order() is None
+    complete(schedule, second, survival_rate=1)
+    assert schedule.next_order().parent_path == second.path
+
+
+@pytest.mark.parametrize(
+    ("gates", "survival", "blocked"),
+    [("block", 0.5, True), ("block", None, True), ("block", 1, False), ("report", 0.5, False)],
+)
+def test_a_gate_blocks_all_later_stages_or_only_reports(tmp_path, gates, survival, blocked):
+    schedule, _ = opened(tmp_path, "stage=balance,locomotion,hunting", f"gates={gates}")
+    complete(schedule, schedule.next_order(), survival_rate=survival)
+    assert [result.status == "blocked" for result in schedule.results.values()] == [
+        False,
+        blocked,
+        blocked,
+    ]
+    assert schedule.idle == blocked
+
+
+def test_retries_are_counted_only_while_no_progress_is_saved(tmp_path):
+    schedule, _ = opened(tmp_path, "stage=balance,locomotion", "retries=1")
+    for saved in range(1, 5):
+        order = schedule.next_order()
+        State(saved_timesteps=saved).write(schedule.store / order.path)
+        assert schedule.ended(order.id, "lost")
+    assert not schedule.ended(schedule.next_order().id, "broke")
+    assert [(result.status, result.note) for result in schedule.results.values()] == [
+        ("failed", "broke"),
+        ("blocked", f"{order.id} failed"),
+    ]
+    assert opened(tmp_path, "stage=balance,locomotion")[0].next_order().id == order.id
+
+
+@pytest.mark.parametrize("sampler", ["tpe", "random"])
+def test_a_search_prunes_whole_settings_and_confirms_on_fresh_seeds(tmp_path, sampler):
+    draws, _ = search(tmp_path, *SEARCH, f"search.sampler={sampler}")
+    assert len(draws) == 20
+    assert all(
+        draw.scores[0] == pytest.approx(-abs(draw.choices["algorithm.lr"] - 1e-3) - 0.5)
+        for draw in draws
+    )
+    assert max(draws, key=lambda draw: draw.scores[0]).outcome == "complete"
+    assert sum(draw.outcome == "pruned" for draw in draws) >= 8
+    results = load_results(Store(tmp_path))
+    confirming = [result.record for result in results if result.record.role == "confirm"]
+    assert {record.seed for record in confirming} == {2, 3, 4, 5, 6}
+    assert sum(not record.swept for record in confirming) == 5
+    fates = {(result.record.setting, result.status) for result in results}
+    assert len(fates) == len({setting for setting, _ in fates})
+
+
+@pytest.mark.parametrize("killed_after", [1, 4, 17])
+def test_a_search_is_seeded_resumes_and_grows(tmp_path, killed_after):
+    short = [*SEARCH, "search.trials=10", "search.confirm=0"]
+    whole, all_orders = search(tmp_path / "whole", *short)
+    _, before = search(tmp_path, *short, orders=killed_after)
+    draws, after = search(tmp_path, *short)
+    assert draws == whole
+    assert [(order.id, order.until) for order in before + after] == [
+        (order.id, order.until) for order in all_orders
+    ]
+    grown, _ = search(tmp_path, *short, "search.trials=12")
+    assert (grown[:10], len(grown)) == (whole, 12)
+    assert (
+        search(tmp_path / "other", *short, "search.seed=1", orders=1)[0][0].choices
+        != whole[0].choices
+    )
+
+
+@pytest.mark.parametrize("bad", ["fail", None])
+def test_a_setting_with_a_failed_or_empty_seed_is_never_a_finalist(tmp_path, bad):
+    def score(config):
+        return bad if config.seed == 1 and config.algorithm.lr > 1e-3 else config.algorithm.lr
+
+    _, orders = search(tmp_path, *SEARCH, score=score)
+    finalists = [order.config.algorithm.lr for order in orders if order.config.seed > 1]
+    assert finalists
+    assert max(finalists) <= 1e-3
+
+
+def test_searching_a_late_stage_trains_its_parents_once_per_seed(tmp_path):
+    late = [
+        "stage=balance,locomotion",
+        "gates=report",
+        "locomotion.algorithm.lr=interval(1e-4,1e-2)",
+        "search.trials=5",
+    ]
+    _, orders = search(tmp_path, *late, "search.confirm_seeds=2")
+    assert [order.config.seed for order in orders if order.config.stage.name == "balance"] == [
+        0,
+        1,
+        2,
+    ]
+
+
+def test_a_lease_from_another_machine_holds_only_while_it_is_renewed(tmp_path, monkeypatch):
+    store = Store(tmp_path)
+    lease = {"host": "elsewhere", "pid": 1, "started": 0, "beat": time.time()}
+    store.write_json(lock.LEASE, lease)
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            lock.time,
+            "sleep",
+            lambda _: store.write_json(lock.LEASE, {**lease, "beat": time.time()}),
+        )
+        with pytest.raises(BadInputError, match="elsewhere"), lock.driver_lock(store):
+            pass
+    store.write_json(lock.LEASE, {**lease, "beat": time.time() - lock.STALE})
+    with lock.driver_lock(store):
+        assert "elsewhere" not in lock.live_driver(store)
+    assert lock.live_driver(store) is None

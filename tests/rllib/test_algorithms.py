@@ -1,0 +1,178 @@
+import numpy as np
+import pytest
+import torch
+from helpers import SMALL, TOY, config
+from ray.rllib.algorithms.algorithm import Algorithm
+
+from trex_rl.agents.export import export_policy
+from trex_rl.errors import DivergedError
+from trex_rl.evaluation.episodes import evaluate
+from trex_rl.evaluation.onnx_policy import OnnxPolicy
+from trex_rl.experiment.cluster import connection
+from trex_rl.rllib.algorithm import build_algorithm
+from trex_rl.rllib.job import Job
+
+pytestmark = pytest.mark.usefixtures("embedded_ray")
+each_algorithm = pytest.mark.parametrize("name", ["ppo", "sac", "td3"])
+
+
+@pytest.fixture(scope="module")
+def embedded_ray():
+    with connection(None, ()):
+        yield
+
+
+def build(name, *overrides, **resources):
+    short = (
+        []
+        if name == "ppo"
+        else ["algorithm.learning_starts=64", "algorithm.min_updates=0", "algorithm.batch_size=64"]
+    )
+    trial = config(f"algorithm={name}", *SMALL, "timesteps=512", *short, *overrides)
+    job = Job(trial.algorithm, trial.stage, trial.seed, trial.timesteps, trial.time_limit)
+    return build_algorithm(job, **resources)
+
+
+def train(algorithm):
+    while not algorithm.train()["done"]:
+        pass
+    return algorithm
+
+
+def exported(algorithm):
+    return OnnxPolicy(export_policy(algorithm.agent.policy, algorithm.job.outline.action_space, {}))
+
+
+def copied(algorithm):
+    return {name: tensor.clone() for name, tensor in algorithm.agent.snapshot().items()}
+
+
+def same(first, second):
+    return first.keys() == second.keys() and all(
+        torch.equal(first[key], second[key]) for key in first
+    )
+
+
+@each_algorithm
+def test_learns_a_task_whose_actions_are_not_centred(name):
+    pace = "algorithm.minibatch_size=32" if name == "ppo" else "algorithm.updates_per_step=0.25"
+    algorithm = train(
+        build(name, *TOY, "timesteps=4000", "algorithm.lr=5e-3", "algorithm.gamma=0.3", pace)
+    )
+    assert isinstance(algorithm, Algorithm)
+    assert algorithm.timesteps == 4000
+    goals = np.float32([[-0.8], [0], [0.8]])
+    np.testing.assert_allclose(exported(algorithm)(goals), 4 + goals, atol=0.2)
+
+
+@each_algorithm
+def test_the_export_acts_as_the_policy_does_on_raw_observations(name):
+    algorithm = train(build(name, *TOY))
+    policy = algorithm.agent.policy
+    policy.actor[-1].weight.data *= 200  # Far enough out to need the squashing.
+    policy.normaliser.mean += 3
+    seen = torch.linspace(-20, 20, 401)[:, None]
+    raw = policy.actor(policy.normaliser(seen)).detach()
+    assert raw.abs().max() > 2
+    expected = 4 + 2 * (raw.clamp(-1, 1) if name == "ppo" else raw.tanh())
+    np.testing.assert_allclose(exported(algorithm)(seen.numpy()), expected, atol=1e-4)
+    noiseless = policy.explore(seen, torch.zeros(401, 1)).clamp(-1, 1).detach()
+    np.testing.assert_allclose(4 + 2 * noiseless, expected, atol=1e-4)
+
+
+@each_algorithm
+def test_a_seed_repeats_exactly_and_evaluating_changes_nothing(name):
+    first = copied(train(build(name)))
+    watched = build(name)
+    watched.train()
+    watched.train()
+    runs = [evaluate(exported(watched), watched.job.stage, 1).means() for _ in range(2)]
+    assert runs[0] == runs[1]
+    assert same(first, copied(train(watched)))
+    assert not same(first, copied(train(build(name, "seed=1"))))
+
+
+@each_algorithm
+def test_a_warm_start_has_the_parents_actions_and_its_own_schedule(name):
+    parent = train(build(name, "algorithm.lr=1e-3"))
+    child = build(name, "stage=locomotion", "algorithm.lr=3e-4", "seed=5")
+    if name == "ppo":
+        parent.agent.policy.log_std.data.fill_(-9)
+    child.agent.inherit(parent.agent.snapshot())
+    seen = parent.env_runner.sample(length=8, timesteps=0)[0].observations.reshape(-1, 83)
+    expected = exported(parent)(seen)
+    seen[:, -1] = 5.5  # The wanted speed, which was always zero for the parent.
+    np.testing.assert_allclose(exported(child)(seen), expected, atol=1e-6)
+
+    state = child.agent.snapshot()
+    assert not any(key.startswith("adam/") for key in state)
+    assert state["return_scale.count" if name == "ppo" else "reward_scale.count"] == 0
+    assert name == "ppo" or len(child.agent.replay) == state["updates"] == 0
+    noise = (
+        child.agent.policy.explore(torch.tensor(seen), torch.ones(len(seen), 21)).detach().numpy()
+        - expected
+    )
+    assert noise.mean() > 0.08
+    child.train()
+    assert child.agent.optimisers["critic"].param_groups[0]["lr"] == 3e-4
+
+
+@each_algorithm
+def test_a_resume_restores_everything_and_goes_on_along_the_schedule(name):
+    original = build(name, *TOY, "algorithm.lr=1e-3", "algorithm.final_lr_share=0")
+    for _ in range(4):
+        original.train()
+    saved = copied(original)
+    resumed = build(name, *TOY, "algorithm.lr=1e-3", "algorithm.final_lr_share=0", "seed=1")
+    resumed.resume(copied(original), original.timesteps, original.seconds)
+    assert same(saved, copied(resumed))
+    if name == "sac":
+        assert len(resumed.agent.replay) == 256
+        assert resumed.agent.log_temperature != build(name, *TOY).agent.log_temperature
+    assert resumed.train()["timesteps"] == 320
+    assert resumed.agent.optimisers["critic"].param_groups[0]["lr"] == pytest.approx(5e-4)
+    assert not torch.equal(saved["policy.actor.0.weight"], copied(resumed)["policy.actor.0.weight"])
+
+
+@each_algorithm
+def test_a_trained_policy_treats_left_and_right_alike(name):
+    algorithm = train(build(name, "stage=hunting", "algorithm.hidden=[15,16]"))
+    seen, acted = algorithm.job.outline.symmetry
+    observations = np.random.default_rng(0).standard_normal((20, 83), np.float32)
+    act = exported(algorithm)
+    assert np.abs(act(observations)).max() > 0.01
+    np.testing.assert_allclose(act(seen(observations)), acted(act(observations)), atol=1e-4)
+
+
+@each_algorithm
+@pytest.mark.parametrize("cause", ["+stage.env_kwargs.fault=nan", "algorithm.lr=1e30"])
+def test_numbers_that_stop_being_finite_fail_the_trial(name, cause):
+    with pytest.raises(DivergedError, match="not finite"):
+        train(build(name, *TOY, cause))
+
+
+def test_a_time_limit_ends_training_with_the_schedule_run_down():
+    algorithm = train(
+        build("ppo", *TOY, "timesteps=1e9", "time_limit=1", "algorithm.final_lr_share=0")
+    )
+    assert algorithm.timesteps < 1e9
+    assert algorithm.share == 1
+
+
+def test_remote_workers_share_the_envs_each_with_its_own_stream():
+    algorithm = build("ppo", "stage=hunting", env_runners=2)
+    first, second = (rollout for rollout, _ in algorithm._sample())
+    assert first.observations.shape == second.observations.shape == (16, 2, 83)
+    starts = np.concatenate([first.observations[0], second.observations[0]])
+    assert len(np.unique(starts, axis=0)) == 4
+    assert not np.allclose(first.actions, second.actions, atol=0.05)
+    assert train(algorithm).timesteps == 512
+    algorithm.stop()
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+@each_algorithm
+def test_the_learner_runs_on_cuda(name):
+    algorithm = train(build(name, gpus=1))
+    assert {tensor.device.type for tensor in algorithm.agent.parameters()} == {"cuda"}
+    assert np.isfinite(exported(algorithm)(np.zeros((1, 83), np.float32))).all()

@@ -1,0 +1,125 @@
+"""A stand-in for W&B's service on loopback, with just what the real client asks for."""
+
+import gzip
+import json
+import re
+import threading
+from collections import defaultdict
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+KEY = "k3y" + "0" * 37
+
+
+class WandbServer(ThreadingHTTPServer):
+    daemon_threads = True
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.env = {"WANDB_BASE_URL": self.url, "WANDB_API_KEY": KEY}
+        self.runs = defaultdict(dict)
+        self.history = defaultdict(list)
+        self.calls = defaultdict(list)
+        self.files = {}
+        self.refusing = self.gone = False
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def stop(self):
+        self.shutdown()
+        self.server_close()
+
+    def verify_request(self, request, client_address):
+        return not self.gone
+
+    def run_named(self, name):
+        return next(key for key, run in self.runs.items() if run.get("displayName") == name)
+
+    def answer(self, operation, given):
+        self.calls[operation].append(given)
+        project = {"name": "trex-rl", "entity": {"name": "team"}}
+        if operation == "UpsertBucket":
+            name = given.get("name") or given["id"]
+            self.runs[name].update({key: value for key, value in given.items() if value})
+            bucket = {
+                "id": name,
+                "name": name,
+                "displayName": self.runs[name].get("displayName"),
+                "project": project,
+            }
+            return {"upsertBucket": {"bucket": bucket, "inserted": True}}
+        if operation == "RunResumeStatus":
+            return {"model": {**project, "bucket": self._resumed(given["name"])}}
+        if operation == "CreateRunFiles":
+            files = [
+                {"name": name, "uploadUrl": f"{self.url}/{given['run']}/{name}"}
+                for name in given["files"]
+            ]
+            return {"createRunFiles": {"runID": given["run"], "uploadHeaders": [], "files": files}}
+        if operation == "CreateArtifact":
+            artifact = {
+                "id": given["input"]["artifactCollectionName"],
+                "state": "COMMITTED",
+                "artifactSequence": {},
+            }
+            return {"createArtifact": {"artifact": artifact}}
+        if operation == "UseArtifact":
+            return {"useArtifact": {"artifact": {"id": "used"}}}
+        if operation.startswith("UpsertView"):
+            return {"upsertView": {"view": {"id": "view", "name": given["name"]}, "inserted": True}}
+        viewer = {
+            "id": "user",
+            "entity": "team",
+            "username": "user",
+            "flags": "{}",
+            "teams": {"edges": []},
+        }
+        return {
+            "viewer": viewer,
+            "serverInfo": {"features": []},
+            "project": {"internalId": "project"},
+        }
+
+    def _resumed(self, name):
+        if name not in self.runs:
+            return None
+        history = self.history[name]
+        return {
+            "id": name, "name": name, "config": "{}", "summaryMetrics": "{}", "eventsTail": "[]",
+            "historyLineCount": len(history), "eventsLineCount": 0, "logLineCount": 0, "tags": [],
+            "historyTail": json.dumps([json.dumps(row) for row in history[-1:]]), "wandbConfig": '{"t": 1}',
+        }  # fmt: skip
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self._body())
+        if self.server.refusing:
+            self._reply({"errors": [{"message": "user is not logged in"}]}, 401)
+        elif self.path.endswith("file_stream"):
+            content = body.get("files", {}).get("wandb-history.jsonl", {}).get("content", [])
+            self.server.history[self.path.split("/")[-2]] += map(json.loads, content)
+            self._reply({})
+        else:
+            operation = re.search(r"(?:query|mutation)\s+(\w+)", body["query"]).group(1)
+            self._reply({"data": self.server.answer(operation, body.get("variables") or {})})
+
+    def do_PUT(self):
+        self.server.files[self.path] = self._body()
+        self._reply({})
+
+    def log_message(self, *_):
+        pass
+
+    def _body(self):
+        content = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        return (
+            gzip.decompress(content) if self.headers.get("Content-Encoding") == "gzip" else content
+        )
+
+    def _reply(self, value, status=200):
+        content = json.dumps(value).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(content)))
+        self.end_headers()
+        self.wfile.write(content)
