@@ -34,6 +34,5 @@ if __name__ == "__main__":
     print(f"{'scores':18}seeds  covered  false winners")
     for name in DISTRIBUTIONS:
         for count in (5, 6, 8, 10, 20):
-            print(
-                f"{name:18}{count:5}{coverage(name, count, 1000):9.1%}{false_winners(name, count, 2000):15.1%}"
-            )
+            covered, fooled = coverage(name, count, 1000), false_winners(name, count, 2000)
+            print(f"{name:18}{count:5}{covered:9.1%}{fooled:15.1%}")

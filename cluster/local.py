@@ -36,8 +36,8 @@ def serve(folder: Path, nodes: int, cpus: int) -> None:
     dashboard = free_port()
     try:
         with private_head(dashboard=True):
-            cluster = Cluster(shutdown_at_exit=False)
-            size = {"num_cpus": cpus, "object_store_memory": OBJECT_STORE_BYTES}
+            cluster: Any = Cluster(shutdown_at_exit=False)
+            size: dict[str, Any] = {"num_cpus": cpus, "object_store_memory": OBJECT_STORE_BYTES}
             started = [
                 cluster.add_node(
                     **size,

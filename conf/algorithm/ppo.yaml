@@ -8,11 +8,12 @@ lr: 1.0e-3
 final_lr_share: 0.05     # the rate falls linearly to this share of lr
 gamma: 0.99
 noise: 0.15              # initial standard deviation of actions, which span -1 to 1
-warm_noise: 0.18         # a warm start lifts the parent's deviation to at least this
+warm_noise: 0.15         # a warm start lifts the parent's deviation to at least this
 epochs: 4
 minibatch_size: 1024
 gae_lambda: 0.8
 clip: 0.2
-target_kl: 0.03          # the rate is held below its schedule while updates move the policy further
+target_kl: 0.04          # the rate is held below its schedule while updates move the policy further
 entropy: 0.0             # weight of the entropy bonus
 max_grad_norm: 1.0
+saturation_cost: 0.1     # weight on the squared excess of the mean action over its bounds

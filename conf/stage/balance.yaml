@@ -1,6 +1,6 @@
 task: balance
 parent: null
-timesteps: 1800000
+timesteps: 1600000
 objective: episode_length
 gate:
   survival_rate: {min: 0.8}
@@ -14,8 +14,8 @@ training:                  # what differs while training
 
 reward:
   alive: 1.0
-  fall: -10.0
-  drift: -0.5
+  fall: -20.0
+  drift: -0.7
   tilt: -2.0
   height: -2.0
   spin: -0.02
@@ -29,6 +29,6 @@ reward:
   narrow: -2.0
 
 tuned:
-  ppo: {noise: 0.18}
+  ppo: {noise: 0.16, entropy: 0.002}
   sac: {timesteps: 700000, gamma: 0.985, n_step: 8}
   td3: {timesteps: 700000, gamma: 0.985, n_step: 8}

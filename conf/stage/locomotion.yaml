@@ -1,6 +1,6 @@
 task: locomotion
 parent: balance
-timesteps: 4000000
+timesteps: 5000000
 objective: distance_covered
 gate:
   episode_length: {min: 750}
@@ -8,33 +8,33 @@ gate:
   gait_symmetry: {min: 0.7}
   stride_frequency: {min: 1.0, max: 3.5}
 
-speed: 5.5     # wanted m/s; [low, high] draws a new one every few seconds
+speed: 6.0     # wanted m/s; [low, high] draws a new one every few seconds
 bearing: 30    # the prey starts up to this many degrees aside
 swerve: 10     # and circles at up to this many degrees a second
 training:      # what differs while training
-  speed: [0.7, 6.0]
+  speed: [0.7, 6.2]
   bearing: 180
   swerve: 25
 
 reward:
   alive: 1.8
   fall: -50.0
-  speed: 1.0
-  progress: 1.0
+  speed: 1.2
+  progress: 0.8
   off_beat: -1.2
   foot_lift: -2.0
-  tilt: -2.0
+  tilt: -3.0
   height: -2.0
   spin: -0.02
   heading: -1.5
-  posture: -0.2
+  posture: -0.4
   power: -0.06
-  action_rate: -0.03
+  action_rate: -0.05
   slip: -0.1
   locked_knee: -2.0
   narrow: -3.0
 
 tuned:
-  ppo: {gamma: 0.98, entropy: 0.003}
+  ppo: {gamma: 0.98, entropy: 0.0025}
   sac: {timesteps: 2500000, n_step: 8}
   td3: {timesteps: 2500000, n_step: 8}

@@ -1,4 +1,4 @@
-"""One environment, five steps: it terminates at step 1, times out at step 3 and is cut at step 4."""
+"""One environment that terminates at step 1, times out at step 3 and is cut at step 4."""
 
 import numpy as np
 import pytest

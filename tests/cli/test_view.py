@@ -12,7 +12,8 @@ def test_a_bare_model_falls_for_five_seconds(cli, tmp_path):
     need_gl()
     (tmp_path / "ball.xml").write_text(
         '<mujoco><worldbody><light pos="0 0 3"/><geom type="plane" size="2 2 1"/>'
-        '<body pos="0 0 .5"><freejoint/><geom size=".2" rgba="1 0 0 1"/></body></worldbody></mujoco>'
+        '<body pos="0 0 .5"><freejoint/><geom size=".2" rgba="1 0 0 1"/></body>'
+        "</worldbody></mujoco>"
     )
     cli("view", "ball.xml", "--video", "ball.mp4", *SMALL_VIDEO)
     video = frames(tmp_path / "ball.mp4").astype(int)

@@ -88,7 +88,8 @@ def test_a_job_takes_the_users_files_along_and_writes_to_s3(two_nodes, bucket, t
     (tmp_path / "stage").mkdir()
     (tmp_path / "stage" / "mine.yaml").write_text("defaults: [walk, _self_]\nmodel: body.xml\n")
     (tmp_path / "body.xml").write_text(
-        '<mujoco><worldbody><body pos="0 0 .1"><freejoint/><geom size=".1"/><body><joint name="j"/><geom size=".05"/></body>'
+        '<mujoco><worldbody><body pos="0 0 .1"><freejoint/><geom size=".1"/>'
+        '<body><joint name="j"/><geom size=".05"/></body>'
         '</body></worldbody><actuator><motor joint="j"/></actuator></mujoco>'
     )
     (tmp_path / "own_env.py").write_text((ROOT / "tests/support/toys.py").read_text())

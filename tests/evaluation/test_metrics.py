@@ -39,13 +39,23 @@ def figures(feet_down, speed=4.0, **changes):
 def test_a_run():
     assert figures(feet()) == pytest.approx(
         {
-            "episode_length": 1000, "mean_forward_velocity": 4, "gait_symmetry": 1, "stride_frequency": 2.5,
-            "cost_of_transport": 0.5, "mean_pelvis_height": 1.05, "mean_heading_alignment": 0.9,
-            "success_rate": None, "min_prey_distance": 0.4, "survival_rate": 1, "distance_covered": 40,
-            "alternation": 1, "airborne_share": 0.3, "bite_step_share": None,
+            "episode_length": 1000,
+            "mean_forward_velocity": 4,
+            "gait_symmetry": 1,
+            "stride_frequency": 2.5,
+            "cost_of_transport": 0.5,
+            "mean_pelvis_height": 1.05,
+            "mean_heading_alignment": 0.9,
+            "success_rate": None,
+            "min_prey_distance": 0.4,
+            "survival_rate": 1,
+            "distance_covered": 40,
+            "alternation": 1,
+            "airborne_share": 0.3,
+            "bite_step_share": None,
         },
         abs=1e-3,
-    )  # fmt: skip
+    )
 
 
 @pytest.mark.parametrize(

@@ -9,17 +9,27 @@ from trex_rl.paths import PRETRAINED
 
 INF = float("inf")
 CASES = {
-    "stage=balance stage.pushes=false": {"episode_length": (1000, 1000), "mean_forward_velocity": (-0.02, 0.02)},
+    "stage=balance stage.pushes=false": {
+        "episode_length": (1000, 1000),
+        "mean_forward_velocity": (-0.02, 0.02),
+    },
     "stage=balance": {"survival_rate": (0.9, 1)},
     "stage=locomotion": {
-        "mean_forward_velocity": (4.5, INF), "episode_length": (990, 1000), "gait_symmetry": (0.9, 1),
-        "stride_frequency": (1, 3.5), "cost_of_transport": (0, 0.7), "alternation": (0.95, 1),
+        "mean_forward_velocity": (4.5, INF),
+        "episode_length": (990, 1000),
+        "gait_symmetry": (0.9, 1),
+        "stride_frequency": (1, 3.5),
+        "cost_of_transport": (0, 0.7),
+        "alternation": (0.95, 1),
     },
-    "stage=locomotion stage.speed=1": {"mean_forward_velocity": (0.85, 1.15), "airborne_share": (0, 0.1)},
+    "stage=locomotion stage.speed=1": {
+        "mean_forward_velocity": (0.85, 1.15),
+        "airborne_share": (0, 0.1),
+    },
     "stage=hunting": {"success_rate": (0.99, 1), "episode_length": (0, 175)},
     "stage=hunting stage.prey=fleeing": {"success_rate": (0.9, 1)},
     "stage=walk": {"mean_forward_velocity": (1, 1.2), "episode_length": (1000, 1000)},
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("case", CASES)

@@ -1,5 +1,4 @@
 import shlex
-from typing import ClassVar
 
 import pytest
 from helpers import TOY, config, plan
@@ -9,7 +8,6 @@ from hypothesis import strategies as st
 from trex_rl.agents.settings import ALGORITHMS, PPOSettings
 from trex_rl.experiment.overrides import parse_override, spell
 from trex_rl.experiment.plan import Planner
-from trex_rl.experiment.sweep import Sweep
 from trex_rl.paths import SWEEPS
 
 CHAIN = "stage=balance,locomotion,hunting"
@@ -95,7 +93,7 @@ def test_the_id_of_a_fully_stated_trial_never_changes():
     settings = (
         "{num_envs:4,rollout_length:8,hidden:[8],critic_hidden:[8],symmetry:true,lr:0.001,final_lr_share:0.1,"
         "gamma:0.9,noise:0.5,warm_noise:0.3,epochs:2,minibatch_size:16,gae_lambda:0.9,clip:0.2,target_kl:0.1,"
-        "entropy:0,max_grad_norm:1}"
+        "entropy:0,max_grad_norm:1,saturation_cost:0}"
     )
     overrides = [
         f"algorithm.{key}={spell(value)}"
@@ -118,7 +116,8 @@ def test_users_own_stage_algorithm_and_sweep(tmp_path, encoding, newline):
     files = {
         "stage/sprint.yaml": "defaults: [locomotion, _self_]\nspeed: 7\nreward:\n  power: 0\n",
         "algorithm/patient.yaml": "defaults: [ppo, _self_]\ngamma: 0.999\n",
-        "sweeps/mine.yaml": "algorithm: patient\nstage: [balance, sprint]\nsprint:\n  algorithm.lr: 1e-4,1e-3\n",
+        "sweeps/mine.yaml": "algorithm: patient\nstage: [balance, sprint]\n"
+        "sprint:\n  algorithm.lr: 1e-4,1e-3\n",
     }
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True)

@@ -6,8 +6,8 @@ import signal
 
 import pytest
 from faults import Watched
-from helpers import finish, kill_tree, lines, need_gl, rows, run, start, tree, wait_for
 from helpers import alive as is_alive
+from helpers import finish, kill_tree, lines, need_gl, rows, run, start, tree, wait_for
 from wandb_server import KEY
 
 

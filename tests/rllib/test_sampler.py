@@ -17,8 +17,8 @@ def test_no_transition_spans_a_reset(ends, length, terminates):
     (count, tag), (next_count, next_tag) = rollout.observations.T, rollout.next_observations.T
     assert (next_count == count + 1).all()
     assert (next_tag == tag).all()
-    assert (rollout.rewards.T == next_count).all()
-    assert (rollout.terminated.T == ((next_count == length) & terminates)).all()
+    assert (next_count == rollout.rewards.T).all()
+    assert (((next_count == length) & terminates) == rollout.terminated.T).all()
     assert (rollout.ends.T[:, :-1] == (count[:, 1:] == 0)).all()
     assert rollout.ends[-1].all()
     # Episodes that were cut to spread the robots out are not reported.

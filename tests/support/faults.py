@@ -16,11 +16,22 @@ class Watched:
         self.visits = output.parent / "visits"
         self.visits.mkdir()
         self.command = [
-            "sweep", *TOY, *SMALL, "algorithm=sac", "seed=0", f"timesteps=64,{budget}", f"output={output}",
-            f"checkpoint_every={INTERVAL}", "algorithm.min_updates=0", "algorithm.updates_per_step=0.02",
-            "algorithm.learning_starts=64", "+stage.env_kwargs.pause=0.002", "evaluation.episodes=2",
-            f"+stage.env_kwargs.visits={self.visits}", *overrides,
-        ]  # fmt: skip
+            "sweep",
+            *TOY,
+            *SMALL,
+            "algorithm=sac",
+            "seed=0",
+            f"timesteps=64,{budget}",
+            f"output={output}",
+            f"checkpoint_every={INTERVAL}",
+            "algorithm.min_updates=0",
+            "algorithm.updates_per_step=0.02",
+            "algorithm.learning_starts=64",
+            "+stage.env_kwargs.pause=0.002",
+            "evaluation.episodes=2",
+            f"+stage.env_kwargs.visits={self.visits}",
+            *overrides,
+        ]
         self._kept, self._finished = [], None
 
     def long(self):

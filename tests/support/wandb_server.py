@@ -84,10 +84,18 @@ class WandbServer(ThreadingHTTPServer):
             return None
         history = self.history[name]
         return {
-            "id": name, "name": name, "config": "{}", "summaryMetrics": "{}", "eventsTail": "[]",
-            "historyLineCount": len(history), "eventsLineCount": 0, "logLineCount": 0, "tags": [],
-            "historyTail": json.dumps([json.dumps(row) for row in history[-1:]]), "wandbConfig": '{"t": 1}',
-        }  # fmt: skip
+            "id": name,
+            "name": name,
+            "config": "{}",
+            "summaryMetrics": "{}",
+            "eventsTail": "[]",
+            "historyLineCount": len(history),
+            "eventsLineCount": 0,
+            "logLineCount": 0,
+            "tags": [],
+            "historyTail": json.dumps([json.dumps(row) for row in history[-1:]]),
+            "wandbConfig": '{"t": 1}',
+        }
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -98,6 +98,6 @@ class Agent(nn.Module):
         self.load_state_dict(fitting, strict=False)
         normaliser = self.policy.normaliser
         normaliser.count.clamp_(max=INHERITED_SAMPLES)
-        # An input that never moved still has its random first weights: silence it until it is learnt.
+        # An input that never moved still has random weights: silence it until it is learnt.
         own["policy.actor.0.weight"][:, normaliser.variance < _CONSTANT_VARIANCE] = 0
         self.restart_learning()

@@ -2,7 +2,7 @@
 
 import numpy as np
 from gymnasium.spaces import Box
-from onnx import TensorProto, helper, numpy_helper
+from onnx import NodeProto, TensorProto, helper, numpy_helper
 from torch import nn
 
 from trex_rl.agents.networks import CLIP, MIN_STD
@@ -24,7 +24,7 @@ def export_policy(policy: Policy, action_space: Box, metadata: dict[str, str]) -
         "min_std": MIN_STD, "clip_low": -CLIP, "clip_high": CLIP, "minus_one": -1, "one": 1,
         "reach": (high - low) / 2, "centre": (high + low) / 2,
     }  # fmt: skip
-    nodes = []
+    nodes: list[NodeProto] = []
 
     def apply(operation: str, *inputs: str, **attributes: int) -> str:
         output = f"{operation}_{len(nodes)}"

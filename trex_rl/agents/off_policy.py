@@ -66,7 +66,8 @@ class OffPolicyAgent(Agent):
         floor = min(settings.min_updates / progress.budget, MAX_UPDATES_PER_STEP)
         self.updates_owed += rollout.rewards.size * max(settings.updates_per_step, floor)
         first, due = int(self.updates), int(self.updates_owed)
-        actor_starts, figures = int(self.actor_starts), {}
+        actor_starts = int(self.actor_starts)
+        figures: dict[str, Tensor] = {}
         for update in range(first, first + due):
             batch = self.draw_batch()
             figures |= self._improve_critic(batch)

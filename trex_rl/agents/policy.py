@@ -47,9 +47,9 @@ class GaussianPolicy(Policy):
         super().tie(symmetry)
         tie(self.log_std, unsigned(symmetry.actions))
 
-    def log_probability(self, normalised: Tensor, actions: Tensor) -> Tensor:
+    def log_probability(self, mean: Tensor, actions: Tensor) -> Tensor:
         """Up to a constant, which cancels in PPO's ratio."""
-        standard = (actions - self.actor(normalised)) * (-self.log_std).exp()
+        standard = (actions - mean) * (-self.log_std).exp()
         return -0.5 * standard.square().sum(1) - self.log_std.sum()
 
 

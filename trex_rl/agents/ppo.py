@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from trex_rl.agents.agent import Agent, Progress
 from trex_rl.agents.networks import Normaliser, mlp
@@ -46,7 +46,9 @@ class PPO(Agent):
         raw, actions = self.rows(rollout.observations), self.rows(rollout.actions)
         with torch.no_grad():
             observations = self.policy.normaliser(raw)
-            old_log_probability = self.policy.log_probability(observations, actions)
+            old_log_probability = self.policy.log_probability(
+                self.policy.actor(observations), actions
+            )
             advantage, returns = self.targets(rollout, observations)
             unexplained = advantage.var(correction=0) / (returns.var(correction=0) + 1e-8)
             self.return_scale.update(returns[:, None])
@@ -98,18 +100,20 @@ class PPO(Agent):
         advantage: Tensor,
         returns: Tensor,
     ) -> Tensor:
-        clip = self.settings.clip
-        log_ratio = self.policy.log_probability(observations, actions) - old_log_probability
+        clip, mean = self.settings.clip, self.policy.actor(observations)
+        log_ratio = self.policy.log_probability(mean, actions) - old_log_probability
         ratio = log_ratio.clamp(max=10).exp()
         surrogate = torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage)
-        policy_loss = -surrogate.mean()
-        value_loss = torch.nn.functional.mse_loss(self.critic(observations).squeeze(1), returns)
+        # Beyond the bounds every draw is clipped alike, so nothing else would bring a mean back.
+        saturation = nn.functional.softshrink(mean, 1).square().sum(1).mean()
+        policy_loss = self.settings.saturation_cost * saturation - surrogate.mean()
+        value_loss = nn.functional.mse_loss(self.critic(observations).squeeze(1), returns)
         entropy = self.policy.log_std.sum()
 
         (policy_loss + value_loss - self.settings.entropy * entropy).backward()
         for optimiser in self.optimisers.values():
             parameters = optimiser.param_groups[0]["params"]
-            torch.nn.utils.clip_grad_norm_(parameters, self.settings.max_grad_norm, foreach=True)
+            nn.utils.clip_grad_norm_(parameters, self.settings.max_grad_norm, foreach=True)
             optimiser.step()
             optimiser.zero_grad()
         with torch.no_grad():

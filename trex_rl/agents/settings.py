@@ -20,6 +20,7 @@ class AgentSettings(Settings):
     gamma: Annotated[Share, Field(gt=0)]
     noise: Positive
     symmetry: bool
+    saturation_cost: NonNegative
 
 
 class PPOSettings(AgentSettings):
@@ -43,7 +44,6 @@ class OffPolicySettings(AgentSettings):
     n_step: Count
     tau: Annotated[Share, Field(gt=0)]
     policy_delay: Count
-    saturation_cost: NonNegative
 
 
 class SACSettings(OffPolicySettings):

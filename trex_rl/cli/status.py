@@ -28,7 +28,8 @@ def run(arguments: argparse.Namespace) -> int:
         members = [
             result for result in results if (result.record.algorithm, result.record.stage) == cell
         ]
-        steps = f"{sum(result.state.timesteps for result in members):,} of {sum(result.record.budget for result in members):,}"
+        taken = sum(result.state.timesteps for result in members)
+        steps = f"{taken:,} of {sum(result.record.budget for result in members):,}"
         table.add_row(" ".join(cell), steps, tally(Counter(result.status for result in members)))
     terminal.out.print(table)
     if driver:

@@ -117,7 +117,8 @@ def train_here(sweep: Sweep, address: str | None, terminal: Terminal) -> int:
     failed = sum(result.status == "failed" for result in ran.schedule.results.values())
     if failed:
         terminal.warn(
-            f"{failed} of {len(ran.schedule.results)} trials failed. Tracebacks are in {store}/{LOG}."
+            f"{failed} of {len(ran.schedule.results)} trials failed. Tracebacks are in "
+            f"{store}/{LOG}."
         )
     if ran.problem:
         terminal.warn(ran.problem)

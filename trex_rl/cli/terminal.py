@@ -97,9 +97,8 @@ class Terminal:
             self._live.update(Group(progress_table(running), summary), refresh=True)
             return
         for result in running[:LIVE_ROWS]:
-            self.say(
-                f"running {result.record.id}  {result.state.share:.0%}  {'  '.join(_pace(result))}".rstrip()
-            )
+            pace = "  ".join(filter(None, _pace(result)))
+            self.say(f"running {result.record.id}  {result.state.share:.0%}  {pace}")
 
     def show_comparisons(self, comparisons: Sequence["Comparison"]) -> None:
         for comparison in comparisons:
@@ -123,7 +122,8 @@ class Terminal:
                 self.say(f"and {len(comparison.entries) - TABLE_ROWS} more settings in the report")
             if comparison.searched:
                 self.say(
-                    f"{len(comparison.searched)} settings searched; pruning saved {comparison.steps_saved:.0%} of their steps."
+                    f"{len(comparison.searched)} settings searched; pruning saved "
+                    f"{comparison.steps_saved:.0%} of their steps."
                 )
             self.say(comparison.verdict)
 

@@ -42,7 +42,8 @@ def run(arguments: argparse.Namespace) -> int:
     file = arguments.video
     if file and (file.is_dir() or not file.parent.is_dir()):
         raise BadInputError(
-            f"Cannot write {file}: {'it is a folder' if file.is_dir() else 'its folder does not exist'}."
+            f"Cannot write {file}: "
+            f"{'it is a folder' if file.is_dir() else 'its folder does not exist'}."
         )
     with subject(source, overrides, arguments.config_dir) as (config, policy):
         scene = Scene(None if model_file else config.stage, policy, model_file, config.seed)

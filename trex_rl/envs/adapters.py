@@ -24,7 +24,7 @@ def _make_task(stage: str, num_envs: int, changes: dict[str, Any]) -> MujocoTask
 class SingleEnv(gymnasium.Env):
     """One robot, set up as its stage is evaluated. Keywords replace the stage's settings."""
 
-    metadata = {"render_modes": ["rgb_array"], "render_fps": 100}  # noqa: RUF012
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 100}
 
     def __init__(self, stage: str, render_mode: str | None = None, **changes: Any) -> None:
         self.task = _make_task(stage, 1, changes)
@@ -86,7 +86,7 @@ class SingleEnv(gymnasium.Env):
 class BatchedEnv(VectorEnv):
     """Many robots in one `Batch`. One that has ended restarts on its next step."""
 
-    metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": []}  # noqa: RUF012
+    metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": []}
 
     def __init__(
         self, stage: str, num_envs: int = 1, max_episode_steps: int = 1000, **changes: Any

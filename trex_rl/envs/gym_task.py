@@ -57,7 +57,7 @@ class GymTask(Task):
     def reset(self, ids: np.ndarray) -> None:
         for index in ids:
             seed = int(self.streams.generators[index].integers(2**32))
-            self._observations[index] = flatten(self._seen, self.envs[index].reset(seed=seed)[0])
+            self._see(index, self.envs[index].reset(seed=seed)[0])
 
     def step(self, actions: np.ndarray, active: np.ndarray | None = None) -> Outcome:
         rewards = np.zeros(self.num_envs)
@@ -67,7 +67,8 @@ class GymTask(Task):
             seen, reward, terminated[index], truncated[index], _ = self.envs[index].step(
                 shaped[index]
             )
-            self._observations[index], rewards[index] = flatten(self._seen, seen), float(reward)
+            rewards[index] = float(reward)
+            self._see(index, seen)
         return Outcome(rewards, terminated, truncated & ~terminated, blown_up, {})
 
     def observe(self) -> np.ndarray:
@@ -76,6 +77,9 @@ class GymTask(Task):
     def close(self) -> None:
         for env in self.envs:
             env.close()
+
+    def _see(self, index: Any, observation: Any) -> None:
+        self._observations[index] = np.asarray(flatten(self._seen, observation))
 
 
 def _check_spaces(env: gymnasium.Env, name: str) -> Box:

@@ -15,7 +15,8 @@ def joint_mirrors(model: mujoco.MjModel) -> tuple[Mirror, Mirror, Mirror]:
     """For joint positions and joint speeds after the free root, and for actuators."""
     twin = _twins([model.joint(joint).name for joint in range(model.njnt)])
     turn = np.einsum("ji,ji->j", ROTATION(model.jnt_axis), model.jnt_axis[twin]).round()
-    positions, speeds = [], []
+    positions: list[tuple[int, float]] = []
+    speeds: list[tuple[int, float]] = []
     for joint in range(1, model.njnt):
         ball = model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_BALL
         signs = list(ROTATION.sign) if ball else [turn[joint]]

@@ -20,7 +20,7 @@ _BLOW_UPS = [
     int(mujoco.mjtWarning.mjWARN_BADQACC),
 ]
 
-# Blow-ups are counted per robot. MuJoCo would also print each and write a log into the user's folder.
+# Blow-ups are counted per robot. MuJoCo would also print each, and leave a log file.
 if mujoco.get_mju_user_warning() is None:
     mujoco.set_mju_user_warning(logging.getLogger(__name__).debug)
 

@@ -1,5 +1,7 @@
 """The figures of one episode. NaN stands for "has no meaning here"."""
 
+from typing import SupportsFloat
+
 import numpy as np
 
 from trex_rl.envs.geometry import length
@@ -28,7 +30,7 @@ def metric_names(task: str) -> tuple[str, ...]:
 
 def measure(motion: Motion, dt: float) -> dict[str, float]:
     """Each field of `motion` holds one robot's episode, a row per step."""
-    figures = dict.fromkeys(EIGHT + FURTHER, np.nan)
+    figures: dict[str, SupportsFloat] = dict.fromkeys(EIGHT + FURTHER, np.nan)
     seconds, travelled = len(motion.position) * dt, _distance_travelled(motion.position, dt)
     figures["mean_forward_velocity"] = motion.forward_velocity.mean()
     figures["distance_covered"] = motion.forward_velocity.sum() * dt

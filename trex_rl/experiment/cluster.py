@@ -31,7 +31,7 @@ def connection(address: str | None, modules: Iterable[str]) -> Iterator[None]:
         try:
             if address is None:
                 with private_head(dashboard=False):
-                    cpus = min(local_cpus(), ray._private.utils.get_num_cpus())
+                    cpus = min(local_cpus(), int(ray._private.utils.get_num_cpus()))
                     ray.init(
                         "local",
                         num_cpus=cpus,
@@ -75,8 +75,10 @@ def check_fits(resources: Resources, say: Callable[[str], None]) -> None:
         largest = max(node.get("CPU", 0) for node, _ in present + possible)
         total = ray.cluster_resources()
         raise BadInputError(
-            f"A trial needs {describe(resources)}. The cluster has {total.get('CPU', 0):g} CPUs and "
-            f"{total.get('GPU', 0):g} GPUs, at most {largest:g} CPUs a node, and cannot grow to fit it."
+            f"A trial needs {describe(resources)}. The cluster has {total.get('CPU', 0):g} CPUs "
+            "and "
+            f"{total.get('GPU', 0):g} GPUs, at most {largest:g} CPUs a node, and cannot grow to "
+            "fit it."
         )
     say(f"Waiting for the autoscaler: a trial needs {describe(resources)}.")
 
@@ -113,7 +115,8 @@ def check_storage(store: Store) -> None:
             problem = _problem(answer) if answer in answered else f"no answer in {PROBE_SECONDS} s"
             if problem:
                 raise BadInputError(
-                    f"Node {node['NodeManagerHostname']} ({node['NodeManagerAddress']}) cannot use output={store}: {problem}. "
+                    f"Node {node['NodeManagerHostname']} ({node['NodeManagerAddress']}) cannot use "
+                    f"output={store}: {problem}. "
                     "Use a folder that all nodes share, or an S3 URI."
                 )
     finally:

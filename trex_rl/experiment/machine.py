@@ -48,7 +48,8 @@ def check_fits_here(requests: Iterable[Resources]) -> None:
         if resources.total_cpus > local_cpus():
             raise BadInputError(
                 f"A trial needs {resources.total_cpus} CPUs (resources.cpus={resources.cpus} and "
-                f"resources.env_runners={resources.env_runners}), but this machine has {local_cpus()}."
+                f"resources.env_runners={resources.env_runners}), but this machine has "
+                f"{local_cpus()}."
             )
         if resources.gpus:
             import torch  # It takes seconds to load.

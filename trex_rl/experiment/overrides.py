@@ -108,8 +108,9 @@ def _plain(value: Any) -> Any:
 
 
 def _range(interval: IntervalSweep, text: str) -> Range:
-    low, high, log = interval.start, interval.end, "log" in interval.tags
-    assert low is not None and high is not None
+    low: Any = interval.start
+    high: Any = interval.end
+    log = "log" in interval.tags
     if strange := interval.tags - {"log"}:
         raise BadInputError(f"{text}: {unknown('tag', min(strange), ['log'])}")
     if not low < high or (log and low <= 0):

@@ -152,12 +152,16 @@ class Planner:
         setting = digest([identity, model, parent.record.setting if parent else start])
         deciding = {each: value for each, value in values.items() if not each.incidental}
         command = [
-            "trex-rl", "train", "-m",
+            "trex-rl",
+            "train",
+            "-m",
             *(f"--config-dir={folder}" for folder in self._config_dirs),
-            f"algorithm={algorithm}", f"stage={','.join(self.lineages[stage.name])}", f"seed={config.seed}",
+            f"algorithm={algorithm}",
+            f"stage={','.join(self.lineages[stage.name])}",
+            f"seed={config.seed}",
             *(each.override.spelt(value) for each, value in deciding.items()),
             *(["gates=report"] if parent and config.gates == "report" else []),
-        ]  # fmt: skip
+        ]
         record = Record(
             id=f"{algorithm}-{stage.name}-s{config.seed}-{setting}",
             algorithm=algorithm,
@@ -186,7 +190,8 @@ class Planner:
             and parent.evaluation.episodes < MIN_EPISODES
         ):
             raise BadInputError(
-                f"A gate needs evaluation.episodes={MIN_EPISODES} or more. Raise it, or use gates=report."
+                f"A gate needs evaluation.episodes={MIN_EPISODES} or more. Raise it, or use "
+                "gates=report."
             )
 
     def _values(self, choices: Choices) -> Iterator[tuple[Aimed, Any]]:
@@ -211,7 +216,7 @@ class Planner:
         return [name for name in chain if name in self.stages]
 
     def _applies(self, aimed: Aimed) -> bool:
-        """Refuses what cannot be meant. A sweep file may aim at trials that the command left out."""
+        """Refuses what cannot be meant. A file may aim at trials that the command left out."""
         override, key = aimed.override, ".".join(aimed.path)
         if isinstance(override.values, Glob):
             raise BadInputError(f"{aimed.key}: glob() is for algorithm and stage.")

@@ -73,7 +73,8 @@ class Manifest(BaseModel):
                 return None
             if content["format"] > FORMAT:
                 raise BadInputError(
-                    f"{store} has format {content['format']}, from a later trex-rl. Upgrade to open it."
+                    f"{store} has format {content['format']}, from a later trex-rl. Upgrade to "
+                    "open it."
                 )
             return cls.model_validate(content)
         except (json.JSONDecodeError, ValidationError, KeyError, TypeError):

@@ -1,9 +1,6 @@
 """Draws settings from ranges, prunes weak ones, and retrains the best on fresh seeds."""
 
-from dataclasses import dataclass
-from itertools import count
 from statistics import fmean
-from types import SimpleNamespace
 from typing import Any
 
 import optuna
@@ -14,10 +11,10 @@ from optuna.distributions import (
     IntDistribution,
 )
 from optuna.trial import TrialState, create_trial
-from ray.tune.schedulers import ASHAScheduler
 
 from trex_rl.experiment.order import rung_name
 from trex_rl.experiment.plan import Trial
+from trex_rl.experiment.pruning import Pruner
 from trex_rl.experiment.records import Draw, digest
 from trex_rl.experiment.schedule import Schedule
 from trex_rl.experiment.space import Space
@@ -26,14 +23,11 @@ RANDOM_DRAWS = 8
 """Settings that TPE draws at random before it trusts its model."""
 
 
-@dataclass
 class Search:
     """All its state is the manifest's list of draws, so it resumes and grows."""
 
-    space: Space
-    schedule: Schedule
-
-    def __post_init__(self) -> None:
+    def __init__(self, space: Space, schedule: Schedule) -> None:
+        self.space, self.schedule = space, schedule
         self.settings = settings = self.space.settings
         judge = self.space.examples[0]
         searches = self.schedule.manifest.searches
@@ -42,33 +36,20 @@ class Search:
         self.draws = searches.setdefault(self.space.name, [])
         self.finished = False
         self._sign = 1 if judge.record.goal == "max" else -1
-        self._rungs = [
-            settings.reduction ** (rung - settings.rungs) for rung in range(settings.rungs + 1)
-        ]
-        # Tune's ASHA sees each setting as one trial, once all its seeds have reached a rung.
-        self._asha: Any = ASHAScheduler(
-            time_attr="time", metric="score", mode="max", grace_period=1,
-            max_t=settings.reduction**settings.rungs, reduction_factor=settings.reduction,
-        )  # fmt: skip
+        self._pruner = Pruner(settings.rungs, settings.reduction)
         for index, draw in enumerate(self.draws):
-            self._asha.on_trial_add(None, SimpleNamespace(trial_id=index))
             for rung, score in enumerate(draw.scores[: settings.rungs]):
                 self._passes(index, rung, score)
             if draw.outcome == "open":
                 self._request(draw)
 
     def advance(self) -> bool:
-        """Judge what has finished, and ask for more if nothing is ready. True if anything changed."""
+        """Judge what has finished, and ask for more if nothing is ready. True on any change."""
         changed = False
         while not self.finished:
-            while any(
-                [
-                    self._judge(index)
-                    for index, draw in enumerate(self.draws)
-                    if draw.outcome == "open"
-                ]
-            ):
-                changed = True
+            for index, draw in enumerate(self.draws):
+                while draw.outcome == "open" and self._judge(index):
+                    changed = True
             if self.schedule.has_ready:
                 break
             if len(self.draws) < self.settings.trials and not self._awaits_shared_parent():
@@ -81,7 +62,7 @@ class Search:
         return changed
 
     def _awaits_shared_parent(self) -> bool:
-        """Drawing on while every setting waits for the same parent would leave TPE nothing to learn from."""
+        """Drawing on while all wait for one parent would leave TPE nothing to learn from."""
         waiting = [self._trials(draw)[0].parent for draw in self.draws if draw.outcome == "open"]
         parents = [
             parent.record.id for parent in waiting if parent and self.schedule.is_open(parent)
@@ -94,7 +75,7 @@ class Search:
     def _request(self, draw: Draw) -> None:
         for trial in self._trials(draw):
             trial.record.role = "search"
-            self.schedule.request(trial, self._rungs[len(draw.scores)])
+            self.schedule.request(trial, self._pruner.shares[len(draw.scores)])
 
     def _judge(self, index: int) -> bool:
         draw = self.draws[index]
@@ -102,7 +83,7 @@ class Search:
         if any(map(self.schedule.is_open, trials)):
             return False
         results = [self.schedule.results[trial.record.id] for trial in trials]
-        name = rung_name(self._rungs[rung])
+        name = rung_name(self._pruner.shares[rung])
         scores = [result.state.rung_scores.get(name, result.score) for result in results]
         known = [score for score in scores if score is not None]
         score = fmean(known) if len(known) == len(scores) else None
@@ -125,12 +106,7 @@ class Search:
         return True
 
     def _passes(self, index: int, rung: int, score: float | None) -> bool:
-        if score is None:
-            return False
-        result = {"time": self.settings.reduction**rung, "score": self._sign * score}
-        return bool(
-            self._asha.on_trial_result(None, SimpleNamespace(trial_id=index), result) == "CONTINUE"
-        )
+        return score is not None and self._pruner.passes(index, rung, self._sign * score)
 
     def _draw(self) -> None:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -159,7 +135,6 @@ class Search:
         for key, spread in self.space.distributions(choices["algorithm"]).items():
             choices[key] = _suggest(asked, key, spread)
         self.draws.append(Draw(choices=choices))
-        self._asha.on_trial_add(None, SimpleNamespace(trial_id=len(self.draws) - 1))
         self._request(self.draws[-1])
 
     def _ranking(self) -> list[Draw]:
@@ -186,8 +161,8 @@ class Search:
             : self.settings.confirm
         ]
         default = {"algorithm": self.space.planner.algorithms[0]}
-        fresh = count(max(self.space.planner.seeds) + 1)
-        for seed, _ in zip(fresh, range(self.settings.confirm_seeds if best else 0), strict=False):
+        fresh = max(self.space.planner.seeds) + 1
+        for seed in range(fresh, fresh + self.settings.confirm_seeds) if best else ():
             for choices in (*best, default):
                 trial = self.space.trial(choices, seed)
                 trial.record.role = "confirm"

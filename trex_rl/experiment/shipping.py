@@ -22,7 +22,7 @@ def runtime_env(folder: Path, modules: Iterable[str]) -> dict[str, Any]:
     for name in set(modules) - {PACKAGE.name}:
         spec = importlib.util.find_spec(name)
         assert spec is not None
-        source = Path(next(iter(spec.submodule_search_locations or [spec.origin])))  # type: ignore[arg-type]
+        source = Path(next(iter(spec.submodule_search_locations or [str(spec.origin)])))
         if "site-packages" in source.parts and name in packages_distributions():
             continue  # An installed library is one of the dependencies that the nodes have.
         if source.is_dir():

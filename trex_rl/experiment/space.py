@@ -24,7 +24,8 @@ class Space:
         self.stage = max(planner.stages, key=lambda stage: len(planner.lineages[stage]))
         if len(planner.lineages[self.stage]) < len(planner.stages):
             raise BadInputError(
-                f"A search judges one stage, after its parents; stage={','.join(planner.stages)} is not one chain."
+                f"A search judges one stage, after its parents; stage={','.join(planner.stages)} "
+                "is not one chain."
             )
         self.examples = [
             self.trial({"algorithm": algorithm, **choices}, planner.seeds[0])
@@ -44,7 +45,8 @@ class Space:
         )
         if len({repr(trial.record.evaluated) for trial in self.examples}) > 1:
             raise BadInputError(
-                "A search cannot vary how the stage is evaluated, or it would find the easiest test. "
+                "A search cannot vary how the stage is evaluated, or it would find the easiest "
+                "test. "
                 "Search stage.training.KEY instead."
             )
 

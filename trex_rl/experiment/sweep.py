@@ -73,7 +73,8 @@ def _check_objectives(sweep: Sweep) -> None:
         weights.setdefault(record.stage, set()).add(json.dumps(record.reward, sort_keys=True))
         if len(weights[record.stage]) > 1:
             raise BadInputError(
-                f"Stage {record.stage} is ranked by episode_return while its reward weights are swept, "
+                f"Stage {record.stage} is ranked by episode_return while its reward weights are "
+                "swept, "
                 "so the largest weights would win. Set stage.objective to a task metric."
             )
 
@@ -158,7 +159,10 @@ class Run:
 
         resources = waiting[0].config.resources
         if now - self._last_placed > resources.wait:
-            self.problem = f"No trial could start in {resources.wait:g} s (resources.wait); one needs {describe(resources)}."
+            self.problem = (
+                f"No trial could start in {resources.wait:g} s (resources.wait); one needs "
+                f"{describe(resources)}."
+            )
         elif self._address and now - self._last_notice > WAITING_NOTICE_SECONDS:
             self._last_notice = now
             self.observer.say(
@@ -186,7 +190,8 @@ class Run:
         ]
         if others:
             self.observer.warn(
-                f"{len(others)} trials in {self.store} were trained by another version of the code. "
+                f"{len(others)} trials in {self.store} were trained by another version of the "
+                "code. "
                 "They are kept; force=true retrains them."
             )
         manifest.code = code_version()
@@ -224,7 +229,10 @@ class Run:
         self.tracker.close(lambda: self.stopping)
 
     def _disk_full(self) -> None:
-        self.problem = f"The disk of {self.store} is full. Free some space, then run the same command to carry on."
+        self.problem = (
+            f"The disk of {self.store} is full. Free some space, then run the same command to "
+            "carry on."
+        )
 
     @contextmanager
     def _stop_if_unwritable(self) -> Iterator[None]:

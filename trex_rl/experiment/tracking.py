@@ -35,7 +35,7 @@ class Tracker:
         """Where the runs went, once that is known."""
 
     def update(self, result: Result) -> None:
-        """Never blocks. A running trial is passed on every few seconds, one that has ended at once."""
+        """Never blocks. A running trial is passed on every few seconds, an ended one at once."""
         key, now = result.record.id, time.monotonic()
         if self._settings.mode == "disabled" or not result.state.run_id:
             return

@@ -114,7 +114,8 @@ class TrialRun:
             parent = read_checkpoint(self.output / self.order.parent_path)
             if parent is None or not parent.complete:
                 raise RuntimeError(
-                    f"The last checkpoint of {self.order.parent_path} is missing or damaged. Delete that folder to retrain it."
+                    f"The last checkpoint of {self.order.parent_path} is missing or damaged. "
+                    "Delete that folder to retrain it."
                 )
             self.algorithm.agent.inherit(_as_torch(parent.tensors))
         elif self.order.start:
@@ -228,7 +229,8 @@ class TrialRun:
         return True
 
     def _save(self) -> None:
-        self._write_rows()  # First: rows past the checkpoint are dropped, but missing ones are lost.
+        # Rows first: a resume drops those past the checkpoint, but cannot make up missing ones.
+        self._write_rows()
         snapshot = self.algorithm.agent.snapshot(with_replay=not self._complete)
         tensors = {name: tensor.detach().cpu().numpy() for name, tensor in snapshot.items()}
         algorithm = self.algorithm

@@ -42,7 +42,7 @@ def _with_stage_copies(values: dict[str, Any], stage: str) -> dict[str, Any]:
 
 
 class WandbRuns:
-    """Offline, a run is written in one go when its trial ends, so a kill cannot leave half of one."""
+    """Offline, a run is written in one go when its trial ends, so a kill leaves no half run."""
 
     def __init__(self, store: Store, settings: WandbSettings) -> None:
         self._store, self._settings = store, settings
@@ -51,7 +51,7 @@ class WandbRuns:
             wanted = os.environ.get("WANDB_MODE", "online")
             mode = "online" if wanted == "online" and has_key() else "offline"
         elif mode == "online" and not has_key():
-            raise wandb.UsageError("there is no key; run `wandb login` or set WANDB_API_KEY")
+            raise RuntimeError("there is no key; run `wandb login` or set WANDB_API_KEY")
         self._online = mode == "online"
         self._target = (
             f"{os.environ.get('WANDB_BASE_URL', '')}/{settings.entity or ''}/{settings.project}"

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from typing import Any
 
 os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
 
@@ -31,17 +32,27 @@ def build_workspace(
         ]
         curves = [
             panels.LinePlot(
-                title=name, x="timesteps", y=[f"{stage}/{name}"],
-                groupby="algorithm.name", groupby_aggfunc="mean", groupby_rangefunc="minmax",
+                title=name,
+                x="timesteps",
+                y=[f"{stage}/{name}"],
+                groupby="algorithm.name",
+                groupby_aggfunc="mean",
+                groupby_rangefunc="minmax",
             )
-            for name in dict.fromkeys(["episode_return", "episode_length", *(f"eval_{name}" for name in (objective, *gait))])
-        ]  # fmt: skip
-        columns = [
+            for name in dict.fromkeys(
+                [
+                    "episode_return",
+                    "episode_length",
+                    *(f"eval_{name}" for name in (objective, *gait)),
+                ]
+            )
+        ]
+        columns: list[Any] = [
             panels.Config("algorithm.name"),
             *keys,
             panels.SummaryMetric(f"{stage}/eval_{objective}"),
         ]
-        others = [
+        others: list[Any] = [
             panels.MediaBrowser(media_keys=[f"{stage}/video"]),
             panels.ParallelCoordinatesPlot(
                 columns=[panels.ParallelCoordinatesPlotColumn(column) for column in columns]

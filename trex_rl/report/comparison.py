@@ -121,9 +121,15 @@ class Comparison:
         if leader is None:
             return self._refusal or "No setting has a result on all its seeds."
         seeds = len(leader.scores)
-        figure = f"{self.objective} {leader.score:.4g} over {seeds} {'fresh ' * self.confirmed}seed{'s' * (seeds != 1)}"
+        figure = (
+            f"{self.objective} {leader.score:.4g} over {seeds} "
+            f"{'fresh ' * self.confirmed}seed{'s' * (seeds != 1)}"
+        )
         if self.winner:
-            return f"{'Confirmed winner' if self.confirmed else 'Winner'}: {leader.label}, with {figure}."
+            return (
+                f"{'Confirmed winner' if self.confirmed else 'Winner'}: {leader.label}, with "
+                f"{figure}."
+            )
         if self.unfinished:
             return f"Not finished. So far {leader.label} leads, with {figure}."
         if self._unconfirmed:
@@ -141,7 +147,10 @@ class Comparison:
             < statistics.MIN_SEEDS_TO_DECIDE
         )
         advice = f" That takes at least {statistics.MIN_SEEDS_TO_DECIDE} seeds each." * few
-        return f"No winner. {leader.label} leads, with {figure}, but the seeds cannot tell it from {rivals}.{advice}"
+        return (
+            f"No winner. {leader.label} leads, with {figure}, but the seeds cannot tell it from "
+            f"{rivals}.{advice}"
+        )
 
     @cached_property
     def _refusal(self) -> str:

@@ -26,8 +26,8 @@ def colour(rank: int) -> str:
 def curves(
     runs: Sequence[Sequence[Rows]], across: str, up: str, titles: tuple[str, str]
 ) -> Figure | None:
-    """For each setting, the interquartile mean of its seeds, in a band from the worst to the best."""
-    traces = []
+    """For each setting, the interquartile mean of its seeds, in a band from worst to best."""
+    traces: list[dict[str, Any]] = []
     for rank, seeds in enumerate(runs):
         lines = [
             np.array([(row[across], row[up]) for row in rows if row.get(up) is not None]).T
@@ -41,11 +41,16 @@ def curves(
         x = np.linspace(min(first, last), last, CURVE_POINTS if last > first else 1)
         y = np.array([np.interp(x, *line) for line in lines])
         if len(y) > 1:
-            traces.append({
-                "x": _short([*x, *x[::-1]]), "y": _short([*y.max(0), *y.min(0)[::-1]]), "mode": "none",
-                "fill": "toself", "fillcolor": "rgba({},{},{},0.15)".format(*hex_to_rgb(colour(rank))),
-                "hoverinfo": "skip",
-            })  # fmt: skip
+            traces.append(
+                {
+                    "x": _short([*x, *x[::-1]]),
+                    "y": _short([*y.max(0), *y.min(0)[::-1]]),
+                    "mode": "none",
+                    "fill": "toself",
+                    "fillcolor": "rgba({},{},{},0.15)".format(*hex_to_rgb(colour(rank))),
+                    "hoverinfo": "skip",
+                }
+            )
         traces.append({
             "x": _short(x), "y": _short(interquartile_mean(y, 0)), "name": f"#{rank + 1}",
             "mode": "lines" if len(x) > 1 else "markers", "line": {"color": colour(rank)},
@@ -55,7 +60,7 @@ def curves(
 
 def reward_terms(runs: Sequence[Sequence[Rows]]) -> Figure | None:
     """What each term added per step over the last tenth of training."""
-    traces = []
+    traces: list[dict[str, Any]] = []
     for rank, seeds in enumerate(runs):
         terms = defaultdict(list)
         for row in (row for rows in seeds for row in rows[-max(1, len(rows) // 10) :]):
@@ -78,13 +83,17 @@ def reward_terms(runs: Sequence[Sequence[Rows]]) -> Figure | None:
 def footfalls(contacts: Sequence[Mapping[str, list[list[float]]]]) -> Figure | None:
     traces = [
         {
-            "type": "bar", "orientation": "h", "y": [f"#{rank + 1} {side}"] * len(spans),
-            "base": [start for start, _ in spans], "x": _short([stop - start for start, stop in spans]),
-            "marker": {"color": colour(rank), "opacity": 1 if side == "right" else 0.55}, "hoverinfo": "skip",
+            "type": "bar",
+            "orientation": "h",
+            "y": [f"#{rank + 1} {side}"] * len(spans),
+            "base": [start for start, _ in spans],
+            "x": _short([stop - start for start, stop in spans]),
+            "marker": {"color": colour(rank), "opacity": 1 if side == "right" else 0.55},
+            "hoverinfo": "skip",
         }
         for rank, feet in enumerate(contacts)
         for side, spans in feet.items()
-    ]  # fmt: skip
+    ]
     figure = _figure(traces, "seconds; a bar is a foot on the ground", "")
     if figure:
         figure["layout"] |= {"barmode": "overlay", "height": max(280, 70 + 22 * len(traces))}
@@ -110,13 +119,19 @@ def effect(entries: Sequence[Entry], key: str, objective: str) -> Figure | None:
     numeric = all(type(value) in (int, float) for value in values)
     traces = [
         {
-            "x": [value if numeric else html.escape(shown(value), quote=False) for value, _ in group],
-            "y": _short([score for _, score in group]), "name": status, "mode": "markers",
-            "marker": {"color": colour(0), "size": 8, "opacity": 0.7} if status == "done" else {"color": "#888", "symbol": "x"},
+            "x": [
+                value if numeric else html.escape(shown(value), quote=False) for value, _ in group
+            ],
+            "y": _short([score for _, score in group]),
+            "name": status,
+            "mode": "markers",
+            "marker": {"color": colour(0), "size": 8, "opacity": 0.7}
+            if status == "done"
+            else {"color": "#888", "symbol": "x"},
         }
         for status, group in points.items()
         if group
-    ]  # fmt: skip
+    ]
     figure = _figure(traces, key, objective)
     assert figure
     wide = numeric and min(values) > 0 and max(values) >= 10 * min(values)

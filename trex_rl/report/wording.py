@@ -1,6 +1,7 @@
 """Numbers as people read them, the same in the terminal and in the report."""
 
 from collections.abc import Mapping
+from typing import Any
 
 EMPTY = "-"
 
@@ -24,5 +25,5 @@ def duration(seconds: float) -> str:
     )
 
 
-def tally(counts: Mapping[str, int] | Mapping[object, int]) -> str:
+def tally(counts: Mapping[Any, int]) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)

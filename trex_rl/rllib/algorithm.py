@@ -27,6 +27,7 @@ class ArrayAlgorithm(Algorithm):
     """Each `train()` samples one rollout and learns from it."""
 
     config: Any
+    _logdir: Any
     env_runner_group: Any
     learner_group: Any
 
@@ -71,7 +72,7 @@ class ArrayAlgorithm(Algorithm):
         )
 
     def step(self) -> dict[str, Any]:
-        # RLlib's own step spends milliseconds on connectors and metric trees that hold nothing here.
+        # RLlib's own step spends milliseconds on connectors and metrics that are empty here.
         started = time.perf_counter()
         result = self.training_step()
         self._last_step_seconds = time.perf_counter() - started

@@ -15,6 +15,7 @@ class ArrayConfig(AlgorithmConfig):
     """RLlib's `env_runners`, `learners` and `resources` apply; the rest is in `job`."""
 
     job: Job
+    env: Any
 
     def __init__(self, algo_class: type | None = None) -> None:
         super().__init__(algo_class)

@@ -11,6 +11,9 @@ from trex_rl.agents.rollout import Rollout
 
 
 class ArrayLearner(TorchLearner):
+    config: Any
+    module: Any
+
     def configure_optimizers(self) -> None:
         job = self.config.job
         self.agent = build_agent(

@@ -1,6 +1,6 @@
 """Steps a task with an exploring policy and returns arrays."""
 
-from collections import Counter
+from collections import defaultdict
 
 import numpy as np
 import torch
@@ -39,7 +39,7 @@ class Sampler:
             terminated=np.empty(shape, bool),
             ends=np.empty(shape, bool),
         )
-        sums: Counter[str] = Counter(steps=rollout.rewards.size)
+        sums: defaultdict[str, float] = defaultdict(float, steps=rollout.rewards.size)
         terms = []
         for t in range(length):
             seen[t] = self._observations
@@ -54,12 +54,10 @@ class Sampler:
             rollout.ends[t] = over | (self._lengths == self._cut_at)
             terms.append(list(outcome.terms.values()))
             if rollout.ends[t].any():
-                sums.update(
-                    episodes=int(over.sum()),
-                    episode_return=float(self._returns[over].sum()),
-                    episode_length=int(self._lengths[over].sum()),
-                    blow_ups=int(outcome.blown_up.sum()),
-                )
+                sums["episodes"] += int(over.sum())
+                sums["episode_return"] += float(self._returns[over].sum())
+                sums["episode_length"] += int(self._lengths[over].sum())
+                sums["blow_ups"] += int(outcome.blown_up.sum())
                 self._restart(np.flatnonzero(rollout.ends[t]))
         rollout.ends[-1] = True
         totals = np.reshape(terms, (length, len(task.weights), task.num_envs)).sum((0, 2))

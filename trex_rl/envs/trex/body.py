@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import ClassVar
 
 import mujoco
 import numpy as np
@@ -30,13 +31,13 @@ ACCELERATION = 4.0
 
 # The gait clock, by wanted speed: a walk with double support blends into a run with flight.
 GAIT_SPEEDS = (0.0, 1.2, 3.0, 5.5)
-GAIT_HERTZ = (1.6, 1.7, 2.2, 2.7)
-GAIT_STANCE_SHARE = (0.62, 0.58, 0.42, 0.34)
-GAIT_FOOT_LIFT = (0.08, 0.09, 0.15, 0.2)
+GAIT_HERTZ = (1.6, 1.7, 2.4, 3.0)
+GAIT_STANCE_SHARE = (0.62, 0.58, 0.42, 0.32)
+GAIT_FOOT_LIFT = (0.08, 0.09, 0.14, 0.18)
 
 
 class TRex(MujocoTask):
-    term_names: tuple[str, ...] = (
+    term_names: ClassVar[tuple[str, ...]] = (
         "alive", "fall", "tilt", "height", "spin", "heading", "posture", "power", "action_rate",
         "slip", "off_beat", "foot_lift", "lifted", "narrow", "locked_knee",
     )  # fmt: skip

@@ -9,7 +9,7 @@ from trex_rl.envs.streams import Streams
 from trex_rl.envs.trex.body import SIGHT, TRex
 from trex_rl.settings import NonNegative, Settings, Span
 
-LEG_SECONDS = (2.0, 5.0)
+LEG_SECONDS = (3.0, 8.0)
 """How long the prey holds one rate of turn, and the hunter one wanted speed."""
 
 

@@ -29,7 +29,7 @@
     </default>
     <default class="toe">
       <joint range="-45 30" armature="0.04" damping="0.5"/>
-      <position kp="800" kv="10" forcerange="-80 80" ctrlrange="-0.4 0.4"/>
+      <position kp="800" kv="10" forcerange="-110 110" ctrlrange="-0.4 0.4"/>
     </default>
     <default class="arm">
       <joint stiffness="3" damping="0.2" armature="0.005"/>
@@ -181,17 +181,17 @@
     <position joint="neck_pitch" name="neck_pitch" kp="600" kv="45" forcerange="-200 200" ctrlrange="-0.52 0.69"/>
     <position joint="neck_yaw" name="neck_yaw" kp="400" kv="40" forcerange="-120 120" ctrlrange="-0.34 0.34"/>
     <position joint="head_pitch" name="head_pitch" kp="300" kv="18" forcerange="-100 100" ctrlrange="-0.43 0.61"/>
-    <position joint="right_hip_pitch" name="right_hip_pitch" kp="700" kv="12" forcerange="-380 380" ctrlrange="-1.1 1"/>
+    <position joint="right_hip_pitch" name="right_hip_pitch" kp="700" kv="12" forcerange="-400 400" ctrlrange="-1.1 1"/>
     <position joint="right_hip_roll" name="right_hip_roll" kp="800" kv="30" forcerange="-250 250" ctrlrange="-0.35 0.35"/>
-    <position joint="right_knee" name="right_knee" kp="1000" kv="18" forcerange="-350 350" ctrlrange="-0.65 0.85"/>
-    <position joint="right_ankle" name="right_ankle" kp="1400" kv="40" forcerange="-300 300" ctrlrange="-0.6 0.6"/>
+    <position joint="right_knee" name="right_knee" kp="1000" kv="18" forcerange="-400 400" ctrlrange="-0.65 0.85"/>
+    <position joint="right_ankle" name="right_ankle" kp="1400" kv="35" forcerange="-400 400" ctrlrange="-0.6 0.6"/>
     <position joint="right_toe_d2" name="right_toe_d2" class="toe"/>
     <position joint="right_toe_d3" name="right_toe_d3" class="toe"/>
     <position joint="right_toe_d4" name="right_toe_d4" class="toe"/>
-    <position joint="left_hip_pitch" name="left_hip_pitch" kp="700" kv="12" forcerange="-380 380" ctrlrange="-1.1 1"/>
+    <position joint="left_hip_pitch" name="left_hip_pitch" kp="700" kv="12" forcerange="-400 400" ctrlrange="-1.1 1"/>
     <position joint="left_hip_roll" name="left_hip_roll" kp="800" kv="30" forcerange="-250 250" ctrlrange="-0.35 0.35"/>
-    <position joint="left_knee" name="left_knee" kp="1000" kv="18" forcerange="-350 350" ctrlrange="-0.65 0.85"/>
-    <position joint="left_ankle" name="left_ankle" kp="1400" kv="40" forcerange="-300 300" ctrlrange="-0.6 0.6"/>
+    <position joint="left_knee" name="left_knee" kp="1000" kv="18" forcerange="-400 400" ctrlrange="-0.65 0.85"/>
+    <position joint="left_ankle" name="left_ankle" kp="1400" kv="35" forcerange="-400 400" ctrlrange="-0.6 0.6"/>
     <position joint="left_toe_d2" name="left_toe_d2" class="toe"/>
     <position joint="left_toe_d3" name="left_toe_d3" class="toe"/>
     <position joint="left_toe_d4" name="left_toe_d4" class="toe"/>

@@ -17,7 +17,7 @@ from trex_rl.errors import BadInputError
 DEFAULT_MODEL = Path(__file__).with_name("walker.xml")
 TOLERATED_DEPTH = 0.01
 """Overlap up to this share of the body's size is a soft contact, not a mistake."""
-# The strongest motor against the body's weight times its size. Animals and robots lie near 0.1 to 0.5.
+# The strongest motor against the body's weight times half its height; wide on purpose.
 PLAUSIBLE_STRENGTH = (0.02, 1.0)
 _GROUND = (mujoco.mjtGeom.mjGEOM_PLANE, mujoco.mjtGeom.mjGEOM_HFIELD)
 

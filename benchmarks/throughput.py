@@ -1,0 +1,137 @@
+"""`make bench`: steps per CPU-second on one core, ours beside the peers', in one run."""
+
+import argparse
+import logging
+import time
+from typing import Any
+
+import numpy as np
+import torch
+
+from benchmarks.peers import Round, stable_baselines, stock_rllib
+from trex_rl.envs.mujoco_task import MujocoTask
+from trex_rl.envs.streams import Purpose, Streams
+from trex_rl.experiment.embedded import keep_ray_local
+from trex_rl.experiment.plan import Planner
+
+ONE_UPDATE_A_STEP = [
+    "algorithm.updates_per_step=1", "algorithm.learning_starts=0", "algorithm.symmetry=false",
+    "algorithm.num_envs=16", "algorithm.rollout_length=4",
+]  # fmt: skip
+
+
+def rates(contenders: dict[str, Round], seconds: float) -> dict[str, float]:
+    """Contenders take turns, so that a slow spell of the machine hits them all."""
+    steps, spent = dict.fromkeys(contenders, 0), dict.fromkeys(contenders, 0.0)
+    for work in contenders.values():
+        work()
+    while min(spent.values()) < seconds:
+        name = min(spent, key=lambda name: spent[name])
+        started = time.process_time()
+        steps[name] += contenders[name]()
+        spent[name] += time.process_time() - started
+    return {name: steps[name] / spent[name] for name in contenders}
+
+
+def ours(*overrides: str) -> Any:
+    from trex_rl.rllib.algorithm import build_algorithm
+    from trex_rl.rllib.job import Job
+
+    (trial,) = Planner(["stage=locomotion", *overrides]).grid()
+    return build_algorithm(Job(trial.config.algorithm, trial.config.stage, 0, 10**9))
+
+
+def training(algorithm: Any) -> Round:
+    return lambda: int(algorithm.train()["sums"]["steps"])
+
+
+def sampling(algorithm: Any) -> Round:
+    length = algorithm.job.agent.rollout_length
+    return lambda: int(algorithm.env_runner.sample(length=length, timesteps=0)[1]["steps"])
+
+
+def bare_physics(algorithm: Any) -> Round:
+    """Nothing but `Batch.step`, on states and controls recorded from sampling."""
+    job = algorithm.job
+    task = job.make_task(Streams.spawn(range(job.agent.num_envs), 0, Purpose.TRAINING), 1)
+    assert isinstance(task, MujocoTask)
+    task.reset(np.arange(task.num_envs))
+    random, recorded = np.random.default_rng(0), []
+    for step in range(256):
+        outcome = task.step(random.normal(0, job.agent.noise, task.actions.shape))
+        if outcome.terminated.any():
+            task.reset(np.flatnonzero(outcome.terminated))
+        if step % 16 == 15:
+            recorded.append(
+                (task.sim.state.copy(), random.normal(0, job.agent.noise, task.actions.shape))
+            )
+    for state, actions in recorded:
+        task.sim.state[:], task.actions = state, actions
+        task.control()
+        state[:] = task.sim.state
+
+    def replay() -> int:
+        for state, _ in recorded:
+            task.sim.state[:] = state
+            task.sim.step(nstep=task.substeps)
+        return len(recorded) * task.num_envs
+
+    return replay
+
+
+def show(title: str, found: dict[str, float]) -> None:
+    print(f"\n{title:58}{'rate':>8}  ours / this")
+    for name, rate in found.items():
+        print(f"  {name:56}{rate:8,.0f}  {found['ours'] / rate:6.2f}", flush=True)
+
+
+def main(seconds: float) -> None:
+    from trex_rl.experiment.cluster import connection
+
+    logging.disable(logging.WARNING)
+    torch.set_num_threads(1)
+    with connection(None, ()):
+        sampler = ours()
+        show(
+            "Sampling, steps/s",
+            rates({"ours": sampling(sampler), "bare physics": bare_physics(sampler)}, seconds),
+        )
+
+        ppo = ours()
+        settings = ppo.job.agent
+        batched = ppo.job.make_task(Streams.spawn(range(settings.num_envs), 0, Purpose.TRAINING), 1)
+        contenders = {"ours": training(ppo)}
+        contenders |= {
+            f"Stable-Baselines3, {envs} envs": stable_baselines(settings, envs)
+            for envs in (16, 64, 256)
+        }
+        contenders["Stable-Baselines3 on our batched task"] = stable_baselines(
+            settings, settings.num_envs, batched
+        )
+        contenders |= {
+            f"stock RLlib, {envs} envs": stock_rllib(settings, envs) for envs in (16, 64)
+        }
+        show("PPO training, steps/s", rates(contenders, seconds))
+
+        for name, delay in (("sac", 1), ("td3", 2)):
+            algorithm = ours(
+                f"algorithm={name}", f"algorithm.policy_delay={delay}", *ONE_UPDATE_A_STEP
+            )
+            settings = algorithm.job.agent
+            contenders = {"ours": training(algorithm)}
+            contenders |= {
+                f"Stable-Baselines3, {envs} envs": stable_baselines(settings, envs)
+                for envs in (16, 64)
+            }
+            if name == "sac":
+                contenders |= {
+                    f"stock RLlib, {envs} envs": stock_rllib(settings, envs) for envs in (1, 16)
+                }
+            show(f"{name.upper()} at one update a step, updates/s", rates(contenders, seconds))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=8, help="of CPU time per contender")
+    keep_ray_local()
+    main(parser.parse_args().seconds)
