@@ -5,6 +5,7 @@
 
 import argparse
 import json
+import os
 import signal
 import socket
 import subprocess
@@ -32,6 +33,8 @@ def free_port() -> int:
 def serve(folder: Path, nodes: int, cpus: int) -> None:
     from ray.cluster_utils import Cluster
 
+    # A job's entry point is "python", which must be this one.
+    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     stop = threading.Event()
     dashboard = free_port()
     try:

@@ -1,6 +1,6 @@
 task: hunting
 parent: locomotion
-timesteps: 2000000
+timesteps: 3500000
 objective: success_rate
 gate:
   success_rate: {min: 0.9}
@@ -16,9 +16,9 @@ reward:
   fall: -100.0
   alive: 0.3
   approach: 0.4
-  head_high: -1.0
+  head_high: -0.7
   off_beat: -0.7
-  foot_lift: -1.0
+  foot_low: -1.5
   tilt: -0.5
   height: -2.0
   spin: -0.01

@@ -1,6 +1,6 @@
 task: locomotion
 parent: balance
-timesteps: 5000000
+timesteps: 4500000
 objective: distance_covered
 gate:
   episode_length: {min: 750}
@@ -13,7 +13,7 @@ bearing: 30    # the prey starts up to this many degrees aside
 swerve: 10     # and circles at up to this many degrees a second
 training:      # what differs while training
   speed: [0.7, 6.2]
-  bearing: 180
+  bearing: 120
   swerve: 25
 
 reward:
@@ -22,15 +22,15 @@ reward:
   speed: 1.2
   progress: 0.8
   off_beat: -1.2
-  foot_lift: -2.0
+  foot_low: -3.0
   tilt: -3.0
   height: -2.0
   spin: -0.02
   heading: -1.5
   posture: -0.4
-  power: -0.06
+  power: -0.05
   action_rate: -0.05
-  slip: -0.1
+  slip: -0.05
   locked_knee: -2.0
   narrow: -3.0
 

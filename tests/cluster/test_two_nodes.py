@@ -26,16 +26,13 @@ S3_KEYS = {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test"}
 def two_nodes(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cluster")
     secret = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(16), **S3_KEYS}
-    env = {
-        **os.environ,
-        **secret,
-        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-    }
+    env = {**os.environ, **secret}
     command = [sys.executable, ROOT / "cluster" / "local.py", f"--folder={folder}"]
     subprocess.run([*command, "up", "--cpus=2"], env=env, cwd=folder, check=True)
     state = json.loads((folder / "cluster.json").read_text())
     family = psutil.Process(state["pid"]).children(recursive=True)
-    yield SimpleNamespace(**state, env={**secret, "RAY_ADDRESS": state["address"]})
+    user = {"RAY_ADDRESS": state["address"], "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1"}  # Linux's.
+    yield SimpleNamespace(**state, env={**secret, **user})
     subprocess.run([*command, "down"], check=True)
     wait_for(lambda: not any(map(alive, family)), seconds=30)
 

@@ -97,7 +97,7 @@ def test_a_full_disk_stops_the_sweep_and_freeing_it_lets_it_carry_on(tmp_path, r
 
 
 def test_failing_trials_are_retried_and_named_while_the_others_go_on(tmp_path):
-    faults = "+stage.env_kwargs.fault=raise,nan,none"
+    faults = "+stage.env_kwargs.fault=raise,void,none"
     no_gl = {"MUJOCO_GL": "disable"}
     printed = run(
         "train",
@@ -119,7 +119,7 @@ def test_failing_trials_are_retried_and_named_while_the_others_go_on(tmp_path):
     }
     assert outcomes == {
         ("raise", "failed", "OSError: the <b>toy</b> broke"),
-        ("nan", "failed", "The environment's rewards are not finite at step 0."),
+        ("void", "failed", "The environment's rewards are not finite at step 0."),
         ("none", "done", ""),
     }
     assert printed.stdout.count("goes back to its last checkpoint") == 2 * 2

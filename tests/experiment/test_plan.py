@@ -74,7 +74,7 @@ def test_ids_follow_what_decides_the_result():
         ids(CHAIN, "video.enabled=false", "checkpoint_every=5", "wandb.project=x", "gates=report")
         == base
     )
-    assert ids(CHAIN, "balance.gate.survival_rate.min=0.1", "balance.reward.off_beat=0") == base
+    assert ids(CHAIN, "balance.gate.survival_rate.min=0.1", "hunting.reward.lifted=0") == base
     assert ids(CHAIN, "seed=range(2)")[::2] == base
     changed = ids(CHAIN, "locomotion.algorithm.lr=0.1")
     assert [old == new for old, new in zip(base, changed, strict=True)] == [True, False, False]

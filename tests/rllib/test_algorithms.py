@@ -55,7 +55,7 @@ def same(first, second):
 
 @each_algorithm
 def test_learns_a_task_whose_actions_are_not_centred(name):
-    pace = "algorithm.minibatch_size=32" if name == "ppo" else "algorithm.updates_per_step=0.25"
+    pace = "algorithm.minibatch_size=32" if name == "ppo" else "algorithm.updates_per_step=0.4"
     algorithm = train(
         build(name, *TOY, "timesteps=4000", "algorithm.lr=5e-3", "algorithm.gamma=0.3", pace)
     )
@@ -145,7 +145,7 @@ def test_a_trained_policy_treats_left_and_right_alike(name):
 
 
 @each_algorithm
-@pytest.mark.parametrize("cause", ["+stage.env_kwargs.fault=nan", "algorithm.lr=1e30"])
+@pytest.mark.parametrize("cause", ["+stage.env_kwargs.fault=void", "algorithm.lr=1e30"])
 def test_numbers_that_stop_being_finite_fail_the_trial(name, cause):
     with pytest.raises(DivergedError, match="not finite"):
         train(build(name, *TOY, cause))

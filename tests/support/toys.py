@@ -29,7 +29,7 @@ class Reach(gymnasium.Env):
             time.sleep(self.pause)
         if self.fault == "raise":
             raise OSError("the <b>toy</b> broke")
-        reward = np.nan if self.fault == "nan" else -abs(float(action[0] - 4 - self.goal[0]))
+        reward = np.nan if self.fault == "void" else -abs(float(action[0] - 4 - self.goal[0]))
         return self._draw(), reward, False, False, {}
 
     def _draw(self):

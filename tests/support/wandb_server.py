@@ -62,6 +62,10 @@ class WandbServer(ThreadingHTTPServer):
                 "artifactSequence": {},
             }
             return {"createArtifact": {"artifact": artifact}}
+        if operation == "ArtifactType":
+            return {"project": {"artifact": None}}
+        if operation == "ArtifactByID":
+            return {"artifact": _artifact(given["id"], {**project, "id": "p", "internalId": "p"})}
         if operation == "UseArtifact":
             return {"useArtifact": {"artifact": {"id": "used"}}}
         if operation.startswith("UpsertView"):
@@ -96,6 +100,17 @@ class WandbServer(ThreadingHTTPServer):
             "historyTail": json.dumps([json.dumps(row) for row in history[-1:]]),
             "wandbConfig": '{"t": 1}',
         }
+
+
+def _artifact(name, project):
+    empty = ["description", "metadata", "historyStep", "updatedAt"]
+    return {
+        "__typename": "Artifact", "id": name, "versionIndex": 0, "artifactType": {"name": "model"},
+        "artifactSequence": {"__typename": "ArtifactSequence", "name": name, "project": project},
+        "ttlDurationSeconds": 0, "ttlIsInherited": False, "tags": [], "aliases": [], "size": 1,
+        "state": "COMMITTED", "digest": "digest", "commitHash": "hash", "fileCount": 1,
+        "createdAt": "2026-01-01T00:00:00", **dict.fromkeys(empty),
+    }  # fmt: skip
 
 
 class Handler(BaseHTTPRequestHandler):

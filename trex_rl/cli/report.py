@@ -38,5 +38,5 @@ def run(arguments: argparse.Namespace) -> int:
     except OSError as error:
         raise BadInputError(f"Cannot write the report into {folder}: {error}") from None
     terminal.show_comparisons(comparisons)
-    terminal.say(f"\nReport: {folder}/{file.name}")
+    terminal.say(f"\nReport: {folder / file.name}")
     return 0

@@ -9,6 +9,7 @@ The same command again does only what is missing.
 """
 
 import argparse
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -90,7 +91,7 @@ def carry_out(planner: Planner, arguments: argparse.Namespace) -> int:
             f"Submitted as {job}. It goes on if this machine closes.\n"
             f"Follow it:  ray job logs --follow --address {address} {job}\n"
             f"Stop it:    ray job stop --address {address} {job}\n"
-            f"Results:    trex-rl status {sweep.store}"
+            f"Results:    trex-rl status {shlex.quote(str(sweep.store))}"
         )
         return 0
     return train_here(sweep, address, terminal)
@@ -108,7 +109,7 @@ def train_here(sweep: Sweep, address: str | None, terminal: Terminal) -> int:
     except OSError as error:
         ran.problem = ran.problem or f"Cannot write the results to {store}: {error}."
     else:
-        terminal.say(f"\nReport: {store}/{PAGE}\nTable:  {store}/{TABLE}")
+        terminal.say(f"\nReport: {store / PAGE}\nTable:  {store / TABLE}")
     if ran.tracker.where:
         terminal.say(f"W&B:    {ran.tracker.where}")
     if ran.interruption.signal:
@@ -118,7 +119,7 @@ def train_here(sweep: Sweep, address: str | None, terminal: Terminal) -> int:
     if failed:
         terminal.warn(
             f"{failed} of {len(ran.schedule.results)} trials failed. Tracebacks are in "
-            f"{store}/{LOG}."
+            f"{store / LOG}."
         )
     if ran.problem:
         terminal.warn(ran.problem)

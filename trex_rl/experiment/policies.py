@@ -22,7 +22,7 @@ def trial_folder(source: str) -> Store | None:
     folder = Store(source)
     if folder.exists(MANIFEST):
         trials = folder.names("trials")
-        example = f", such as {folder}/trials/{trials[0]}" if trials else ""
+        example = f", such as {folder / 'trials' / trials[0]}" if trials else ""
         raise BadInputError(f"{source} is a whole sweep. Name one of its trials{example}.")
     if not folder.exists(CONFIG):
         raise BadInputError(f"{source} is not a trial's folder, an .onnx file or 'pretrained'.")
@@ -48,7 +48,7 @@ def read_trial_config(folder: Store) -> dict[str, Any]:
     try:
         return dict(yaml.safe_load(folder.read(CONFIG)))
     except (yaml.YAMLError, TypeError, ValueError) as error:
-        raise BadInputError(f"Cannot read {folder}/{CONFIG}: {error}") from None
+        raise BadInputError(f"Cannot read {folder / CONFIG}: {error}") from None
 
 
 def _read_file(source: str) -> bytes:

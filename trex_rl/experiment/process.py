@@ -59,8 +59,12 @@ class Interruption:
         os._exit(128 + self.signal)
 
 
+# A shell can hand down children, such as the tee of a redirection, which are not ours to end.
+_INHERITED = set(psutil.Process().children(recursive=True))
+
+
 def descendants() -> list[psutil.Process]:
-    return list(psutil.Process().children(recursive=True))
+    return list(set(psutil.Process().children(recursive=True)) - _INHERITED)
 
 
 def end_processes(processes: list[psutil.Process]) -> None:

@@ -79,7 +79,7 @@ class Manifest(BaseModel):
             return cls.model_validate(content)
         except (json.JSONDecodeError, ValidationError, KeyError, TypeError):
             raise BadInputError(
-                f"{store}/{MANIFEST} is damaged. Delete it and run the sweep's command again; "
+                f"{store / MANIFEST} is damaged. Delete it and run the sweep's command again; "
                 "finished trials are kept."
             ) from None
         except OSError as error:

@@ -3,6 +3,7 @@
 import json
 import os
 import posixpath
+import re
 import uuid
 from contextlib import suppress
 from pathlib import Path
@@ -42,7 +43,7 @@ class Store:
         if self.local:
             inside = self.local.is_relative_to(Path.cwd())
             return str(self.local.relative_to(Path.cwd()) if inside else self.local)
-        return f"{self.files.type_name}://{self.root}"
+        return re.sub(r"://[^/]*@", "://", self.location)
 
     def __truediv__(self, name: str) -> "Store":
         child = object.__new__(Store)

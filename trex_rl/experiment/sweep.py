@@ -57,7 +57,8 @@ class Sweep:
 
     def run(self, address: str | None, observer: Observer) -> "Run":
         check_writable(self.store)
-        if address is None:
+        # Otherwise Ray would swap a loopback address for this machine's outer one.
+        if address is None or address.startswith(("127.0.0.1:", "localhost:")):
             keep_ray_local()
         with driver_lock(self.store):
             run = Run(self, address, observer)

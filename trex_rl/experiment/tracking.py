@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 import threading
@@ -20,7 +21,7 @@ from trex_rl.experiment.store import Store
 WORK_SECONDS = 60
 """Allowed on top of the server's timeout before the logger itself counts as stuck."""
 LIVE_SECONDS = 10
-LATER = "Training is not affected; upload later with: trex-rl sync {}"
+LATER = "Training is not affected; upload later with:"
 
 
 class Tracker:
@@ -108,4 +109,4 @@ class Tracker:
     def _complain(self, problem: str) -> None:
         if not self._warned:
             self._warned = True
-            self._warn(f"{problem} {LATER.format(self._store)}")
+            self._warn(f"{problem} {LATER} trex-rl sync {shlex.quote(str(self._store))}")

@@ -1,6 +1,7 @@
 """Replays trials' files into W&B: a run per trial, its policy as an artifact, and a summary run."""
 
 import os
+import shlex
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -58,7 +59,9 @@ class WandbRuns:
             if self._online
             else "offline"
         )
-        self.where = f"offline in {store}/wandb; upload with: trex-rl sync {store}"
+        self.where = (
+            f"offline in {store / 'wandb'}; upload with: trex-rl sync {shlex.quote(str(store))}"
+        )
         self._scratch = Path(tempfile.mkdtemp())
         self._home = store.local or self._scratch
         # Artifacts would be staged in the user's home, apart from the runs that need them.

@@ -40,7 +40,6 @@ class ArrayAlgorithm(Algorithm):
         self.timesteps, self.seconds = 0, 0.0
         self._last_step_seconds = 0.0
         torch.set_num_threads(max(1, int(self.config.num_cpus_for_main_process)))
-        torch.set_flush_denormal(True)  # Adam's moments decay into denormals, which are slow.
         self._seed_learner()
         super().setup(config)
         (learner,) = self.learner_group.foreach_learner(lambda learner: learner)
@@ -74,7 +73,11 @@ class ArrayAlgorithm(Algorithm):
     def step(self) -> dict[str, Any]:
         # RLlib's own step spends milliseconds on connectors and metrics that are empty here.
         started = time.perf_counter()
-        result = self.training_step()
+        torch.set_flush_denormal(True)  # Adam's moments decay into denormals, which are slow.
+        try:
+            result = self.training_step()
+        finally:
+            torch.set_flush_denormal(False)
         self._last_step_seconds = time.perf_counter() - started
         self.seconds += self._last_step_seconds
         return {**result, "timesteps": self.timesteps, "done": self.share >= 1}

@@ -10,6 +10,7 @@ from trex_rl.envs.trex.body import SIGHT, TRex
 from trex_rl.settings import Settings, Span
 
 PUSH_STEPS = 10
+STEPPING_SPEEDS = (0.15, 0.3)
 
 
 class BalanceSettings(Settings):
@@ -52,7 +53,13 @@ class Balance(TRex):
 
     def assess(self) -> tuple[dict[str, np.ndarray], np.ndarray]:
         terms, ended = super().assess()
-        return {**terms, "drift": length(self.velocity[:, :2])}, ended
+        terms["drift"] = length(self.velocity[:, :2])
+        # Stand on both feet when calm, and catch a shove with steps that follow the clock.
+        shoved = np.interp(terms["drift"], STEPPING_SPEEDS, (0, 1))
+        terms["lifted"] *= 1 - shoved
+        terms["off_beat"] *= shoved
+        terms["foot_low"] *= shoved
+        return terms, ended
 
     def _plan_push(self, ids: np.ndarray) -> None:
         low, high = np.transpose(
