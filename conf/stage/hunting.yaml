@@ -7,7 +7,7 @@ gate:
 
 prey: still      # still: 2 to 6 m ahead; fleeing: at any bearing, running away; mixed: half of each
 prey_speed: 2.0  # m/s when it flees
-speed: 4.0       # the hunter's wanted m/s
+speed: 5.0       # the hunter's wanted m/s
 training:        # what differs while training
   prey: mixed
 

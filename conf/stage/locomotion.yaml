@@ -8,19 +8,19 @@ gate:
   gait_symmetry: {min: 0.7}
   stride_frequency: {min: 1.0, max: 3.5}
 
-speed: 6.0     # wanted m/s; [low, high] draws a new one every few seconds
+speed: 5.8     # wanted m/s; [low, high] draws a new one every few seconds
 bearing: 30    # the prey starts up to this many degrees aside
 swerve: 10     # and circles at up to this many degrees a second
 training:      # what differs while training
-  speed: [0.7, 6.2]
-  bearing: 120
-  swerve: 25
+  speed: [0.7, 6.0]
+  bearing: 90
+  swerve: 20
 
 reward:
   alive: 1.8
   fall: -50.0
-  speed: 1.2
-  progress: 0.8
+  speed: 0.8
+  progress: 1.2
   off_beat: -1.2
   foot_low: -3.0
   tilt: -3.0
@@ -36,5 +36,5 @@ reward:
 
 tuned:
   ppo: {gamma: 0.98, entropy: 0.0025}
-  sac: {timesteps: 2500000, n_step: 8}
-  td3: {timesteps: 2500000, n_step: 8}
+  sac: {timesteps: 1600000, num_envs: 128, saturation_cost: 0.03}
+  td3: {timesteps: 1600000, num_envs: 128, saturation_cost: 0.03}

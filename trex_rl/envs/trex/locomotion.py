@@ -11,6 +11,9 @@ from trex_rl.settings import NonNegative, Settings, Span
 
 LEG_SECONDS = (3.0, 8.0)
 """How long the prey holds one rate of turn, and the hunter one wanted speed."""
+SPEED_QUANTILES = ((0, 0.22, 0.32, 1), (0, 0.12, 0.75, 1))
+"""Two draws in three are near the top of the range, which takes longest to learn, and a fifth
+near the bottom. The speeds between are passed through anyway."""
 
 
 class LocomotionSettings(Settings):
@@ -57,8 +60,9 @@ class Locomotion(TRex):
 
     def _begin_leg(self, ids: np.ndarray) -> None:
         swerve = np.radians(self.settings.swerve)
-        low, high = np.transpose([(0, np.pi), (-swerve, swerve), LEG_SECONDS])
-        angle, self._turn_rate[ids], seconds = self.streams.uniform(ids, low, high, 3).T
-        # Mostly the ends of the range: the speeds between are passed through anyway.
-        self.goal_speed[ids] = np.interp(np.cos(angle), (-1, 1), self.settings.speed)
+        low, high = np.transpose([(0, 1), (-swerve, swerve), LEG_SECONDS])
+        draw, self._turn_rate[ids], seconds = self.streams.uniform(ids, low, high, 3).T
+        self.goal_speed[ids] = np.interp(
+            np.interp(draw, *SPEED_QUANTILES), (0, 1), self.settings.speed
+        )
         self._leg_ends[ids] = self.steps[ids] + seconds / self.dt
