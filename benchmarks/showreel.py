@@ -29,4 +29,11 @@ def clip(stage: str) -> list[np.ndarray]:
 if __name__ == "__main__":
     clips = [clip(stage) for stage in ("balance", "locomotion", "hunting", "walk")]
     first, *rest = (Image.fromarray(np.hstack(frames)) for frames in zip(*clips, strict=True))
-    first.save("docs/trex.webp", save_all=True, append_images=rest, duration=1000 // SETTINGS.fps, loop=0, quality=50)
+    first.save(
+        "docs/trex.webp",
+        save_all=True,
+        append_images=rest,
+        duration=1000 // SETTINGS.fps,
+        loop=0,
+        quality=50,
+    )

@@ -6,10 +6,12 @@
 import argparse
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from pathlib import Path
@@ -37,6 +39,7 @@ def serve(folder: Path, nodes: int, cpus: int) -> None:
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     stop = threading.Event()
     dashboard = free_port()
+    scratch = tempfile.mkdtemp(prefix="ray", dir="/tmp")  # Socket paths must be short.
     try:
         with private_head(dashboard=True):
             cluster: Any = Cluster(shutdown_at_exit=False)
@@ -44,6 +47,8 @@ def serve(folder: Path, nodes: int, cpus: int) -> None:
             started = [
                 cluster.add_node(
                     **size,
+                    # Nodes that share a folder delete each other's copy of a job's code.
+                    temp_dir=f"{scratch}/{index}",
                     dashboard_agent_listen_port=free_port(),
                     **({} if index else {"include_dashboard": True, "dashboard_port": dashboard}),
                 )
@@ -65,6 +70,7 @@ def serve(folder: Path, nodes: int, cpus: int) -> None:
         stop.wait()
     finally:
         end_processes(descendants())
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def running(folder: Path) -> psutil.Process | None:

@@ -1,6 +1,6 @@
 task: locomotion
 parent: balance
-timesteps: 4500000
+timesteps: 7000000
 objective: distance_covered
 gate:
   episode_length: {min: 750}
@@ -8,22 +8,23 @@ gate:
   gait_symmetry: {min: 0.7}
   stride_frequency: {min: 1.0, max: 3.5}
 
-speed: 5.8     # wanted m/s; [low, high] draws a new one every few seconds
+speed: 5.9     # wanted m/s; [low, high] draws a new one every few seconds
 bearing: 30    # the prey starts up to this many degrees aside
 swerve: 10     # and circles at up to this many degrees a second
 training:      # what differs while training
-  speed: [0.7, 6.0]
-  bearing: 90
-  swerve: 20
+  speed: [0.7, 6.1]
+  bearing: 60
+  swerve: 15
 
 reward:
-  alive: 1.8
-  fall: -50.0
-  speed: 0.8
-  progress: 1.2
-  off_beat: -1.2
+  alive: 2.6
+  fall: -100.0
+  speed: 1.3
+  progress: 1.4
+  off_beat: -4.0
   foot_low: -3.0
-  tilt: -3.0
+  foot_path: -5.0
+  tilt: -4.0
   height: -2.0
   spin: -0.02
   heading: -1.5
@@ -33,8 +34,11 @@ reward:
   slip: -0.05
   locked_knee: -2.0
   narrow: -3.0
+initial_reward:  # speed comes first; the cost of a ragged gait is phased in
+  off_beat: -1.2
+  foot_path: -1.0
 
 tuned:
-  ppo: {gamma: 0.98, entropy: 0.0025}
-  sac: {timesteps: 1600000, num_envs: 128, saturation_cost: 0.03}
-  td3: {timesteps: 1600000, num_envs: 128, saturation_cost: 0.03}
+  ppo: {gamma: 0.98, entropy: 0.0015}
+  sac: {timesteps: 3500000, num_envs: 128, saturation_cost: 0.03}
+  td3: {timesteps: 3500000, num_envs: 128, saturation_cost: 0.03}

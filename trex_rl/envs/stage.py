@@ -2,6 +2,7 @@
 
 from typing import Any, Literal, Self
 
+import numpy as np
 import yaml
 from pydantic import ConfigDict, model_validator
 
@@ -23,6 +24,8 @@ TASKS: dict[str, type[Task]] = {
     "walk": Walk,
     "gym": GymTask,
 }
+PHASE_IN = (0.2, 0.55)
+"""The shares of the budget between which `initial_reward` gives way to `reward`."""
 
 
 class Bound(Settings):
@@ -43,6 +46,8 @@ class Stage(Settings):
     goal: Literal["max", "min"] = "max"
     gate: dict[str, Bound] = {}
     reward: dict[str, Number] = {}
+    initial_reward: dict[str, Number] = {}
+    """Weights at the start of training, which move to those of `reward`."""
     training: dict[str, Any] = {}
     """Task settings that differ while training."""
 
@@ -50,7 +55,7 @@ class Stage(Settings):
     def _check_task(self) -> Self:
         if self.task not in TASKS:
             raise BadInputError(unknown("task", self.task, TASKS))
-        for term in self.reward:
+        for term in (*self.reward, *self.initial_reward):
             if term not in TASKS[self.task].term_names:
                 kind = f"{self.name} reward term"
                 raise BadInputError(unknown(kind, term, TASKS[self.task].term_names))
@@ -78,6 +83,13 @@ class Stage(Settings):
         values = {**(self.model_extra or {}), **(self.training if training else {})}
         prefix = "stage.training." if training else "stage."
         return TASKS[self.task].settings_class.parse(values, prefix)
+
+    def weights_at(self, share: float) -> dict[str, float]:
+        """The reward weights when this share of the budget is used."""
+        return {term: weight for term, weight in self.reward.items() if weight} | {
+            term: float(np.interp(share, PHASE_IN, (weight, self.reward.get(term, 0))))
+            for term, weight in self.initial_reward.items()
+        }
 
     def outline(self) -> Outline:
         task = self.make(Streams.spawn(range(1), 0, Purpose.EVALUATION))

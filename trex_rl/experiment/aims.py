@@ -125,7 +125,7 @@ def _check_known(values: dict[str, Any], aimed: Aimed, depth: int, holder: dict[
     task = TASKS.get(values["stage"].get("task"))
     if above == ("stage",):
         valid |= set(Stage.model_fields)
-    if task and above == ("stage", "reward"):
+    if task and above in (("stage", "reward"), ("stage", "initial_reward")):
         valid, kind = set(task.term_names), "reward term"
     elif task and above in (("stage",), ("stage", "training")):
         valid |= set(task.settings_class.model_fields)

@@ -110,6 +110,7 @@ class Config(Settings):
             "evaluated": _task_identity(stage, training=False),
             "trained": _task_identity(stage, training=True),
             "reward": {term: weight for term, weight in stage.reward.items() if weight},
+            **({"initial_reward": stage.initial_reward} if stage.initial_reward else {}),
             "timesteps": self.timesteps,
             "time_limit": self.time_limit,
         }

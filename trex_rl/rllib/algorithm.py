@@ -107,7 +107,11 @@ class ArrayAlgorithm(Algorithm):
         settings, group = self.job.agent, self.env_runner_group
         left = math.ceil((self.job.timesteps - self.timesteps) / settings.num_envs)
         length = min(settings.rollout_length, left) if left > 0 else settings.rollout_length
-        request: dict[str, Any] = {"length": length, "timesteps": self.timesteps}
+        request: dict[str, Any] = {
+            "length": length,
+            "timesteps": self.timesteps,
+            "share": self.share,
+        }
         if not self._shared:
             weights = self.agent.policy.state_dict()
             request["weights"] = {key: value.cpu().numpy() for key, value in weights.items()}

@@ -37,7 +37,12 @@ class ArrayEnvRunner(EnvRunner):
         return {INPUT_ENV_SPACES: spaces, DEFAULT_MODULE_ID: spaces}
 
     def sample(  # type: ignore[override]
-        self, *, length: int, timesteps: int, weights: dict[str, np.ndarray] | None = None
+        self,
+        *,
+        length: int,
+        timesteps: int,
+        share: float = 0,
+        weights: dict[str, np.ndarray] | None = None,
     ) -> tuple[Rollout, dict[str, float]]:
         sampler = self._sampler = self._sampler or self._make_sampler(timesteps)
         if self.policy is None:
@@ -46,6 +51,7 @@ class ArrayEnvRunner(EnvRunner):
             self.policy.load_state_dict(
                 {key: torch.tensor(value) for key, value in weights.items()}
             )
+        sampler.task.weights = self.config.job.stage.weights_at(share)
         return sampler.sample(self.policy, length)
 
     def get_state(self, *args: Any, **kwargs: Any) -> dict[str, Any]:

@@ -39,7 +39,7 @@ GAIT_FOOT_LIFT = (0.08, 0.09, 0.14, 0.18)
 class TRex(MujocoTask):
     term_names: ClassVar[tuple[str, ...]] = (
         "alive", "fall", "tilt", "height", "spin", "heading", "posture", "power", "action_rate",
-        "slip", "off_beat", "foot_low", "lifted", "narrow", "locked_knee",
+        "slip", "off_beat", "foot_low", "foot_path", "lifted", "narrow", "locked_knee",
     )  # fmt: skip
 
     def __init__(
@@ -191,6 +191,7 @@ class TRex(MujocoTask):
             "slip": (sliding * down).sum(1),
             "off_beat": (down == (swing > 0)).sum(1) / 2,
             "foot_low": (np.maximum(wanted_lift - feet[:, :, 2], 0) * (swing > 0)).sum(1),
+            "foot_path": np.abs(feet[:, :, 2] - wanted_lift).sum(1),
             "lifted": (~down).sum(1) / 2,
             # The legs do not collide with each other, so a cost keeps them apart.
             "narrow": np.maximum(0.18 - width, 0),

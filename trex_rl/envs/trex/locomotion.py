@@ -11,8 +11,8 @@ from trex_rl.settings import NonNegative, Settings, Span
 
 LEG_SECONDS = (3.0, 8.0)
 """How long the prey holds one rate of turn, and the hunter one wanted speed."""
-SPEED_QUANTILES = ((0, 0.22, 0.32, 1), (0, 0.12, 0.75, 1))
-"""Two draws in three are near the top of the range, which takes longest to learn, and a fifth
+SPEED_QUANTILES = ((0, 0.3, 0.38, 1), (0, 0.12, 0.8, 1))
+"""Most draws are near the top of the range, which takes longest to learn, and a third
 near the bottom. The speeds between are passed through anyway."""
 
 
