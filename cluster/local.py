@@ -38,7 +38,10 @@ def serve(folder: Path, nodes: int, cpus: int) -> None:
     # A job's entry point is "python", which must be this one.
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     stop = threading.Event()
-    dashboard = free_port()
+    port, dashboard = free_port(), free_port()
+    # Without it, a job would join whichever Ray on this machine it finds first.
+    os.environ["RAY_ADDRESS"] = f"127.0.0.1:{port}"
+    head = {"gcs_server_port": port, "include_dashboard": True, "dashboard_port": dashboard}
     scratch = tempfile.mkdtemp(prefix="ray", dir="/tmp")  # Socket paths must be short.
     try:
         with private_head(dashboard=True):
@@ -50,7 +53,7 @@ def serve(folder: Path, nodes: int, cpus: int) -> None:
                     # Nodes that share a folder delete each other's copy of a job's code.
                     temp_dir=f"{scratch}/{index}",
                     dashboard_agent_listen_port=free_port(),
-                    **({} if index else {"include_dashboard": True, "dashboard_port": dashboard}),
+                    **({} if index else head),
                 )
                 for index in range(nodes)
             ]

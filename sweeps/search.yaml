@@ -1,15 +1,19 @@
-# Which of PPO's settings learn to balance soonest? 20 draws on a short budget, then confirmation.
+# Which of PPO's settings turn the shipped runner into a hunter soonest? The best of 20 draws then
+# meets the default on fresh seeds.
 algorithm: ppo
-stage: balance
+stage: hunting
+init_from: pretrained
 seed: 0
-timesteps: 200000
+timesteps: 180000
 evaluation.during: 0
+stage.training.prey: still
 
 ppo:
-  lr: tag(log,interval(1e-4,5e-3))
-  noise: tag(log,interval(0.03,0.4))
-  gae_lambda: interval(0.5,0.98)
-  target_kl: tag(log,interval(0.005,0.2))
-  rollout_length: 4,8,16
+  lr: tag(log,interval(2e-4,4e-3))
+  target_kl: tag(log,interval(0.02,0.4))
+  warm_noise: interval(0.1,0.3)
+  gae_lambda: interval(0.6,0.98)
+  num_envs: 32,64,128
+  minibatch_size: 256,512
 
-search: {trials: 20, confirm: 2, confirm_seeds: 5}
+search: {trials: 20, confirm: 1, confirm_seeds: 5}

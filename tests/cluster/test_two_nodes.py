@@ -127,7 +127,7 @@ def test_a_job_takes_the_users_files_along_and_writes_to_s3(two_nodes, bucket, t
 
 def test_losing_a_rollout_worker_or_a_node_loses_no_work(two_nodes, tmp_path, request):
     """Last, because it leaves one node."""
-    sweep = Watched(tmp_path / "out", 14000, "wandb.mode=disabled", "resources.env_runners=1")
+    sweep = Watched(tmp_path / "out", 8000, "wandb.mode=disabled", "resources.env_runners=1")
     driver = start(*sweep.command, env=two_nodes.env)
     request.addfinalizer(lambda: kill_tree(driver))
     sweep.progress(driver)

@@ -12,7 +12,7 @@ from helpers import SMALL, TOY, alive, finish, kill_tree, rows, run, start, tree
 
 
 def test_kills_and_signals_lose_no_work(tmp_path, cli, request):
-    sweep = Watched(tmp_path / "out", 16000, "wandb.mode=disabled", "resources.max_concurrent=1")
+    sweep = Watched(tmp_path / "out", 10000, "wandb.mode=disabled", "resources.max_concurrent=1")
 
     def resume():
         driver = start(*sweep.command)

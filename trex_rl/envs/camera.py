@@ -26,7 +26,11 @@ class Camera:
         if self._height is None:
             frame_body(self._view, self._model, data, self._body)
             self._height = 0.8 * centre[2]
-        self._view.lookat[:] = (*centre[:2], self._height)  # A fixed height shows the bounce.
+        slack = 0.15 * self._view.distance  # A fixed height shows the bounce, but not a leap.
+        self._view.lookat[:] = (
+            *centre[:2],
+            np.clip(self._height, centre[2] - slack, centre[2] + slack),
+        )
         self._renderer.update_scene(data, self._view)
         for light in self._renderer.scene.lights[: self._renderer.scene.nlight]:
             if light.castshadow:  # Shadows are drawn only near their light.
