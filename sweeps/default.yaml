@@ -4,11 +4,12 @@ stage: balance,locomotion,hunting
 seed: range(2)
 gates: report
 evaluation.during: 1
+video.seconds: 4
 
-balance.timesteps: 120000
-locomotion.timesteps: 300000
-hunting.timesteps: 100000
+balance.timesteps: 100000
+locomotion.timesteps: 200000
+hunting.timesteps: 50000
 ppo:
-  balance.timesteps: 500000
-  locomotion.timesteps: 1500000
-  hunting.timesteps: 500000
+  balance.timesteps: 700000
+  locomotion.timesteps: 1400000
+  hunting.timesteps: 200000

@@ -4,7 +4,7 @@ algorithm: ppo
 stage: hunting
 init_from: pretrained
 seed: 0
-timesteps: 180000
+timesteps: 120000
 evaluation.during: 0
 stage.training.prey: still
 

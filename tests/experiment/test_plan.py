@@ -99,7 +99,7 @@ def test_the_id_of_a_fully_stated_trial_never_changes():
         f"algorithm.{key}={spell(value)}"
         for key, value in parse_override(f"a={settings}").values[0].items()
     ]
-    assert ids(*TOY, "timesteps=100", *overrides) == ["ppo-gym-s0-b4bc85ee"]
+    assert ids(*TOY, "timesteps=100", *overrides) == ["ppo-gym-s0-1b584b78"]
 
 
 def test_more_seeds_share_the_default_output_and_other_settings_do_not():

@@ -151,6 +151,12 @@ def test_numbers_that_stop_being_finite_fail_the_trial(name, cause):
         train(build(name, *TOY, cause))
 
 
+def test_training_follows_the_schedule_of_reward_weights():
+    algorithm = build("ppo", "stage.reward.alive=3", "+stage.initial_reward.alive=1")
+    earned = [algorithm.train()["sums"]["reward/alive"] / 64 for _ in range(8)]
+    assert (earned[0], earned[-1]) == (1, 3)
+
+
 def test_a_time_limit_ends_training_with_the_schedule_run_down():
     algorithm = train(
         build("ppo", *TOY, "timesteps=1e9", "time_limit=1", "algorithm.final_lr_share=0")

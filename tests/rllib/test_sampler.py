@@ -26,6 +26,14 @@ def test_no_transition_spans_a_reset(ends, length, terminates):
     assert sums["episode_return"] / sums["episodes"] == sum(range(length + 1))
 
 
+def test_initial_weights_give_way_to_the_final_ones():
+    stage = config("stage.reward.slip=-3", "+stage.initial_reward.slip=-1").stage
+    assert [stage.weights_at(share)["slip"] for share in (0, 0.375, 1)] == pytest.approx(
+        [-1, -2, -3]
+    )
+    assert stage.weights_at(1) == stage.reward
+
+
 def test_blow_ups_are_counted():
     trial = config()
     sampler = Sampler(trial.stage.make(streams(4)), np.random.default_rng(0))
