@@ -40,7 +40,6 @@ class Ledger:
         self.store = store
         self.saved: dict[str, list[dict[str, Any]]] = {}
         self.finished: dict[str, int] = {}
-        self.worst_loss = 0.0
 
     def steps(self) -> int:
         if not self.store.exists(MANIFEST):
@@ -56,7 +55,6 @@ class Ledger:
             assert rows[: len(kept)] == kept, f"{key}: saved work was redone"
             if checkpoint:
                 self.saved[key] = [row for row in rows if row["timesteps"] <= checkpoint.timesteps]
-                self.worst_loss = max(self.worst_loss, result.state.seconds - checkpoint.seconds)
             if result.status == "done" or key in self.finished:
                 written = Path(result.folder.root, "policy.onnx").stat().st_mtime_ns
                 assert self.finished.setdefault(key, written) == written, f"{key}: finished twice"
@@ -83,7 +81,7 @@ def soak(kills: int, seed: int, store: Store, overrides: list[str]) -> None:
                 driver is not None and driver.returncode == 0
             )  # It finished: give it more to do.
             driver = start(*SWEEP, *overrides, f"seed=range({seeds})", f"output={store.location}")
-        # Most kills wait for training to be under way; the others land in the start-up.
+        # A kill waits for a new checkpoint, or by chance lands in the start-up before one.
         before = ledger.steps()
         while (
             (not before or chance.random() > 0.005)
@@ -112,10 +110,6 @@ def soak(kills: int, seed: int, store: Store, overrides: list[str]) -> None:
     print(
         f"Kills: {dict(done)}. All {len(results)} trials are done at their budget; nothing saved "
         "was redone."
-    )
-    print(
-        f"The most training lost to a kill: {ledger.worst_loss:.2f} s, with a checkpoint every "
-        f"{INTERVAL} s."
     )
 
 
