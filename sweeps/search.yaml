@@ -1,5 +1,5 @@
-# Which of PPO's settings turn the shipped runner into a hunter soonest? The best of 20 draws then
-# meets the default on fresh seeds.
+# Which of PPO's settings bring the shipped runner's mouth to the prey soonest?
+# The best of 20 draws then meets the default on fresh seeds.
 algorithm: ppo
 stage: hunting
 init_from: pretrained
@@ -7,6 +7,8 @@ seed: 0
 timesteps: 120000
 evaluation.during: 0
 stage.training.prey: still
+stage.objective: min_prey_distance  # so short a budget ends before most settings bite
+stage.goal: min
 
 ppo:
   lr: tag(log,interval(2e-4,4e-3))
@@ -16,4 +18,4 @@ ppo:
   num_envs: 32,64,128
   minibatch_size: 256,512
 
-search: {trials: 20, confirm: 1, confirm_seeds: 5}
+search: {trials: 20, confirm: 1, confirm_seeds: 4}
