@@ -46,16 +46,17 @@ def serve(folder: Path, nodes: int, cpus: int) -> None:
     try:
         with private_head(dashboard=True):
             cluster: Any = Cluster(shutdown_at_exit=False)
-            size: dict[str, Any] = {"num_cpus": cpus, "object_store_memory": OBJECT_STORE_BYTES}
+            size: dict[str, Any] = {"object_store_memory": OBJECT_STORE_BYTES}
             started = [
                 cluster.add_node(
                     **size,
+                    num_cpus=cpus if index else 0,  # As in the other files, the head only drives.
                     # Nodes that share a folder delete each other's copy of a job's code.
                     temp_dir=f"{scratch}/{index}",
                     dashboard_agent_listen_port=free_port(),
                     **({} if index else head),
                 )
-                for index in range(nodes)
+                for index in range(1 + nodes)
             ]
         signal.signal(signal.SIGTERM, lambda *_: stop.set())
         own = psutil.Process()
@@ -65,7 +66,7 @@ def serve(folder: Path, nodes: int, cpus: int) -> None:
             "address": cluster.address,
             "dashboard": f"http://127.0.0.1:{dashboard}",
             "raylets": {
-                node.node_id: node.all_processes["raylet"][0].process.pid for node in started
+                node.node_id: node.all_processes["raylet"][0].process.pid for node in started[1:]
             },
         }
         (folder / "starting.json").write_text(json.dumps(state))
@@ -109,7 +110,7 @@ def up(folder: Path, nodes: int, cpus: int) -> None:
                 sys.exit(f"The cluster did not start; see {folder / 'log'}.")
             time.sleep(0.2)
     state = json.loads((folder / STATE).read_text())
-    print(f"{len(state['raylets'])} nodes are up.")
+    print(f"{len(state['raylets'])} nodes are up, beside a head.")
     print(f"Join them:    RAY_ADDRESS={state['address']} make sweep")
     print(f"Submit a job: RAY_ADDRESS={state['dashboard']} make sweep ARGS=output=$PWD/runs/job")
 

@@ -63,7 +63,7 @@ def spell(value: Any) -> str:
     if isinstance(value, Mapping):
         return "{" + ",".join(f"{key}:{spell(item)}" for key, item in value.items()) + "}"
     if not isinstance(value, str):
-        return json.dumps(value)
+        return repr(value) if isinstance(value, float) else json.dumps(value)
     try:
         plain = bool(value) and _PARSER.parse_override(f"key={value}").value() == value
     except HydraException:
