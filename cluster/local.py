@@ -39,10 +39,13 @@ def serve(folder: Path, nodes: int, cpus: int) -> None:
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     stop = threading.Event()
     port, dashboard = free_port(), free_port()
-    # Without it, a job would join whichever Ray on this machine it finds first.
-    os.environ["RAY_ADDRESS"] = f"127.0.0.1:{port}"
     head = {"gcs_server_port": port, "include_dashboard": True, "dashboard_port": dashboard}
     scratch = tempfile.mkdtemp(prefix="ray", dir="/tmp")  # Socket paths must be short.
+    # Without these files, a job would join whichever Ray on this machine it finds first.
+    os.environ["RAY_TMPDIR"] = scratch
+    for name in ("ray", *map(str, range(1 + nodes))):
+        Path(scratch, name).mkdir()
+        Path(scratch, name, "ray_current_cluster").write_text(f"127.0.0.1:{port}")
     try:
         with private_head(dashboard=True):
             cluster: Any = Cluster(shutdown_at_exit=False)
