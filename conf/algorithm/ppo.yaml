@@ -15,5 +15,6 @@ gae_lambda: 0.8
 clip: 0.2
 target_kl: 0.04          # the rate is held below its schedule while updates move the policy further
 entropy: 0.0             # weight of the entropy bonus
+final_entropy_share: 1.0 # it falls linearly to this share
 max_grad_norm: 1.0
 saturation_cost: 0.1     # weight on the squared excess of the mean action over its bounds

@@ -105,7 +105,7 @@ def test_a_warm_start_has_the_parents_actions_and_its_own_schedule(name):
     np.testing.assert_allclose(exported(child)(seen), expected, atol=1e-6)
 
     state = child.agent.snapshot()
-    assert not any(key.startswith("adam/") for key in state)
+    assert state["actor_adam.steps"] == state["critic_adam.steps"] == 0
     assert state["return_scale.count" if name == "ppo" else "reward_scale.count"] == 0
     assert name == "ppo" or len(child.agent.replay) == state["updates"] == 0
     noise = (
@@ -114,7 +114,7 @@ def test_a_warm_start_has_the_parents_actions_and_its_own_schedule(name):
     )
     assert noise.mean() > 0.08
     child.train()
-    assert child.agent.optimisers["critic"].param_groups[0]["lr"] == 3e-4
+    assert child.agent.critic_adam.rate == 3e-4
 
 
 @each_algorithm
@@ -130,7 +130,7 @@ def test_a_resume_restores_everything_and_goes_on_along_the_schedule(name):
         assert len(resumed.agent.replay) == 256
         assert resumed.agent.log_temperature != build(name, *TOY).agent.log_temperature
     assert resumed.train()["timesteps"] == 320
-    assert resumed.agent.optimisers["critic"].param_groups[0]["lr"] == pytest.approx(5e-4)
+    assert resumed.agent.critic_adam.rate == pytest.approx(5e-4)
     assert not torch.equal(saved["policy.actor.0.weight"], copied(resumed)["policy.actor.0.weight"])
 
 

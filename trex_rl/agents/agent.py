@@ -1,12 +1,13 @@
 """What every algorithm shares: optimisers on a schedule, saving, resuming and warm starts."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from trex_rl.agents.optimiser import Adam
 from trex_rl.agents.policy import Policy
 from trex_rl.agents.rollout import Rollout
 from trex_rl.agents.settings import AgentSettings
@@ -23,11 +24,17 @@ class Progress(NamedTuple):
     timesteps: int
     budget: int
 
+    def fading_to(self, final: float) -> float:
+        """A factor that falls linearly from 1."""
+        return 1 - self.share * (1 - final)
+
 
 class Agent(nn.Module):
     """Networks and their update rule. All state is tensors, so a checkpoint holds no code."""
 
     inherited: tuple[str, ...] = ("policy.", "critic.")
+    actor_adam: Adam
+    critic_adam: Adam
 
     def __init__(self, policy: Policy, settings: AgentSettings, symmetry: Symmetry | None) -> None:
         super().__init__()
@@ -36,7 +43,6 @@ class Agent(nn.Module):
             policy.tie(symmetry)
         self.policy = policy
         self.settings = settings
-        self.optimisers: dict[str, torch.optim.Optimizer] = {}
 
     @property
     def device(self) -> torch.device:
@@ -49,14 +55,9 @@ class Agent(nn.Module):
     def restart_learning(self) -> None:
         """After inheriting networks: lift exploration and rebuild whatever follows from them."""
 
-    def add_optimiser(self, name: str, parameters: Iterable[Tensor]) -> torch.optim.Optimizer:
-        self.optimisers[name] = torch.optim.Adam(parameters, self.settings.lr, fused=True)
-        return self.optimisers[name]
-
     def schedule_learning_rate(self, progress: Progress) -> float:
-        rate = self.settings.lr * (1 - progress.share * (1 - self.settings.final_lr_share))
-        for optimiser in self.optimisers.values():
-            optimiser.param_groups[0]["lr"] = rate
+        rate = self.settings.lr * progress.fading_to(self.settings.final_lr_share)
+        self.actor_adam.rate = self.critic_adam.rate = rate
         return rate
 
     def update_observation_statistics(self, rollout: Rollout) -> None:
@@ -70,21 +71,10 @@ class Agent(nn.Module):
         return torch.from_numpy(array).flatten(0, 1).to(self.device)
 
     def snapshot(self, with_replay: bool = True) -> dict[str, Tensor]:
-        tensors = dict(self.state_dict())
-        for name, optimiser in self.optimisers.items():
-            for index, moments in optimiser.state_dict()["state"].items():
-                tensors |= {f"adam/{name}/{index}/{key}": value for key, value in moments.items()}
-        return tensors
+        return dict(self.state_dict())
 
     def resume(self, tensors: Mapping[str, Tensor]) -> None:
         self.load_state_dict({key: value for key, value in tensors.items() if "/" not in key})
-        for name, optimiser in self.optimisers.items():
-            state: dict[int, dict[str, Tensor]] = {}
-            for key, value in tensors.items():
-                if key.startswith(f"adam/{name}/"):
-                    index, moment = key.split("/")[2:]
-                    state.setdefault(int(index), {})[moment] = value
-            optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
 
     @torch.no_grad()
     def inherit(self, tensors: Mapping[str, Tensor]) -> None:

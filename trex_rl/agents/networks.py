@@ -70,14 +70,16 @@ class TwinCritic(nn.Module):
             torch.empty(2, 1, columns).uniform_(-1, 1) / rows**0.5 for rows, columns in shapes
         )
         self._layers = list(zip(self.weights, self.biases, strict=True))
+        # torch's layer norm is quicker when it is given a gain and a shift.
+        self._neutral = [(torch.ones(width), torch.zeros(width)) for width in hidden]
 
-    def forward(self, observations: Tensor, actions: Tensor, frozen: bool = False) -> Tensor:
-        """`[2, n]` values. With `frozen`, gradients reach the actions but not the weights."""
-        rows = torch.cat([observations, actions], 1).expand(2, -1, -1)
-        for depth, (weight, bias) in enumerate(self._layers):
-            if depth:
-                rows = torch.layer_norm(rows, rows.shape[-1:]).relu_()
-            if frozen:
-                weight, bias = weight.detach(), bias.detach()
+    def forward(self, observations: Tensor, actions: Tensor, first_only: bool = False) -> Tensor:
+        """`[2, n]` values, or `[1, n]`."""
+        layers = [(w[:1], b[:1]) for w, b in self._layers] if first_only else self._layers
+        *hidden, (head, offset) = layers
+        rows = torch.cat([observations, actions], 1).expand(len(head), -1, -1)
+        for (weight, bias), neutral in zip(hidden, self._neutral, strict=True):
             rows = torch.baddbmm(bias, rows, weight)
-        return rows.squeeze(-1)
+            rows = torch.layer_norm(rows, rows.shape[-1:], *neutral).relu_()
+        # BLAS is slow at products with a single column.
+        return (rows * head.mT).sum(-1) + offset[:, 0]

@@ -1,13 +1,14 @@
 """What SAC and TD3 share: replay of n-step returns and twin critics with slow targets."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import torch
 from torch import Tensor, nn
 
 from trex_rl.agents.agent import Agent, Progress
 from trex_rl.agents.networks import Normaliser, TwinCritic
+from trex_rl.agents.optimiser import Adam
 from trex_rl.agents.policy import Policy
 from trex_rl.agents.replay import Replay, Transitions
 from trex_rl.agents.rollout import Rollout, n_step_returns
@@ -19,6 +20,7 @@ CRITIC_HEAD_START = 500
 """Updates before an inherited actor moves: its critic must first learn the new reward."""
 MAX_UPDATES_PER_STEP = 1.0
 """The most that `min_updates` raises the rate to."""
+BATCHES_PER_DRAW = 4
 
 
 class OffPolicyAgent(Agent):
@@ -41,8 +43,7 @@ class OffPolicyAgent(Agent):
         self.register_buffer("updates", torch.tensor(0))
         self.register_buffer("updates_owed", torch.tensor(0.0, dtype=torch.float64))
         self.register_buffer("actor_starts", torch.tensor(0))
-        self._critic_adam = self.add_optimiser("critic", self.critic.parameters())
-        self._actor_adam = self.add_optimiser("actor", policy.parameters())
+        self.critic_adam = Adam(self.critic.parameters(), settings.lr)
         self._leaders: list[Tensor] = list(self.critic.parameters())
         self._followers: list[Tensor] = list(self.target_critic.parameters())
 
@@ -68,8 +69,7 @@ class OffPolicyAgent(Agent):
         first, due = int(self.updates), int(self.updates_owed)
         actor_starts = int(self.actor_starts)
         figures: dict[str, Tensor] = {}
-        for update in range(first, first + due):
-            batch = self.draw_batch()
+        for update, batch in enumerate(self.draw_batches(due), first):
             figures |= self._improve_critic(batch)
             if update % settings.policy_delay == 0:
                 if update >= actor_starts:
@@ -81,18 +81,18 @@ class OffPolicyAgent(Agent):
         logged = {name: value.item() for name, value in figures.items()}
         return {**logged, "lr": rate, "updates": first + due, "replay_rows": len(self.replay)}
 
-    @torch.no_grad()
-    def draw_batch(self) -> Transitions:
+    def draw_batches(self, count: int) -> Iterator[Transitions]:
         """Replay holds raw values; they are scaled with today's statistics as they are drawn."""
-        batch = self.replay.sample(self.settings.batch_size)
-        scale = self.reward_scale
-        typical_reward = (scale.variance + scale.mean**2).sqrt() + 1e-8
-        return batch._replace(
-            observations=self.policy.normaliser(batch.observations),
-            next_observations=self.policy.normaliser(batch.next_observations),
-            # Values then stay within about ten, whatever the reward's units and the discount.
-            returns=batch.returns * (10 * max(1 - self.settings.gamma, 1e-3) / typical_reward),
-        )
+        typical_reward = (self.reward_scale.variance + self.reward_scale.mean**2).sqrt() + 1e-8
+        # Values then stay within about ten, whatever the reward's units and the discount.
+        scale = 10 * max(1 - self.settings.gamma, 1e-3) / typical_reward
+        size, normalise = self.settings.batch_size, self.policy.normaliser
+        for done in range(0, count, BATCHES_PER_DRAW):
+            seen, actions, returns, next_seen, discounts = self.replay.sample(
+                size * min(BATCHES_PER_DRAW, count - done)
+            )
+            columns = (normalise(seen), actions, returns * scale, normalise(next_seen), discounts)
+            yield from map(Transitions, *(column.split(size) for column in columns))
 
     @torch.no_grad()
     def targets(self, batch: Transitions) -> Tensor:
@@ -118,11 +118,5 @@ class OffPolicyAgent(Agent):
         targets = self.targets(batch)
         values = self.critic(batch.observations, batch.actions)
         loss = nn.functional.mse_loss(values, targets.expand_as(values))
-        descend(self._critic_adam, loss)
+        self.critic_adam.descend(loss)
         return {"value_loss": loss.detach(), "value": targets.mean()}
-
-
-def descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
-    optimiser.zero_grad()
-    loss.backward()
-    optimiser.step()

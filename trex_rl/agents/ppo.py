@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from trex_rl.agents.agent import Agent, Progress
 from trex_rl.agents.networks import Normaliser, mlp
+from trex_rl.agents.optimiser import Adam
 from trex_rl.agents.policy import GaussianPolicy
 from trex_rl.agents.rollout import Rollout, advantages
 from trex_rl.agents.settings import PPOSettings
@@ -33,16 +34,16 @@ class PPO(Agent):
         self.return_scale = Normaliser(1, memory=RETURN_MEMORY)
         # Low at first: a fresh Adam takes full-sized steps, which would undo a warm start.
         self.register_buffer("rate_ceiling", torch.tensor(0.1))
-        self.add_optimiser("actor", policy.parameters())
-        self.add_optimiser("critic", self.critic.parameters())
+        self.actor_adam = Adam(policy.parameters(), settings.lr)
+        self.critic_adam = Adam(self.critic.parameters(), settings.lr)
 
     def restart_learning(self) -> None:
         self.policy.log_std.clamp_(min=math.log(self.settings.warm_noise))
 
     def learn(self, rollout: Rollout, progress: Progress) -> dict[str, float]:
         ceiling = self.settings.lr * self.rate_ceiling.item()
-        rate = min(self.schedule_learning_rate(progress), ceiling)
-        self.optimisers["actor"].param_groups[0]["lr"] = rate
+        rate = self.actor_adam.rate = min(self.schedule_learning_rate(progress), ceiling)
+        bonus = self.settings.entropy * progress.fading_to(self.settings.final_entropy_share)
         raw, actions = self.rows(rollout.observations), self.rows(rollout.actions)
         with torch.no_grad():
             observations = self.policy.normaliser(raw)
@@ -58,7 +59,7 @@ class PPO(Agent):
         batch = (observations, actions, old_log_probability, advantage, returns)
         parts = max(1, len(raw) // self.settings.minibatch_size)
         figures = [
-            self._descend(*(column.index_select(0, rows) for column in batch))
+            self._descend(bonus, *(column.index_select(0, rows) for column in batch))
             for _ in range(self.settings.epochs)
             for rows in torch.randperm(len(raw), device=self.device).tensor_split(parts)
         ]
@@ -94,6 +95,7 @@ class PPO(Agent):
 
     def _descend(
         self,
+        entropy_bonus: float,
         observations: Tensor,
         actions: Tensor,
         old_log_probability: Tensor,
@@ -107,15 +109,11 @@ class PPO(Agent):
         # Beyond the bounds every draw is clipped alike, so nothing else would bring a mean back.
         saturation = nn.functional.softshrink(mean, 1).square().sum(1).mean()
         policy_loss = self.settings.saturation_cost * saturation - surrogate.mean()
-        value_loss = nn.functional.mse_loss(self.critic(observations).squeeze(1), returns)
-        entropy = self.policy.log_std.sum()
+        entropy, max_norm = self.policy.log_std.sum(), self.settings.max_grad_norm
+        self.actor_adam.descend(policy_loss - entropy_bonus * entropy, max_norm)
 
-        (policy_loss + value_loss - self.settings.entropy * entropy).backward()
-        for optimiser in self.optimisers.values():
-            parameters = optimiser.param_groups[0]["params"]
-            nn.utils.clip_grad_norm_(parameters, self.settings.max_grad_norm, foreach=True)
-            optimiser.step()
-            optimiser.zero_grad()
+        value_loss = nn.functional.mse_loss(self.critic(observations).squeeze(1), returns)
+        self.critic_adam.descend(value_loss, max_norm)
         with torch.no_grad():
             kl, clipped = (ratio - 1 - log_ratio).mean(), ((ratio - 1).abs() > clip).float().mean()
             return torch.stack([policy_loss, value_loss, kl, clipped])

@@ -5,7 +5,8 @@ import math
 import torch
 from torch import Tensor, nn
 
-from trex_rl.agents.off_policy import OffPolicyAgent, descend
+from trex_rl.agents.off_policy import OffPolicyAgent
+from trex_rl.agents.optimiser import Adam
 from trex_rl.agents.policy import SquashedGaussianPolicy
 from trex_rl.agents.settings import SACSettings
 from trex_rl.symmetry import Symmetry
@@ -20,7 +21,7 @@ class SAC(OffPolicyAgent):
     ) -> None:
         super().__init__(policy, settings, symmetry)
         self.log_temperature = nn.Parameter(torch.tensor(math.log(settings.initial_temperature)))
-        self._actor_adam = self.add_optimiser("actor", [*policy.parameters(), self.log_temperature])
+        self.actor_adam = Adam([*policy.parameters(), self.log_temperature], settings.lr)
         entropy_per_action = math.log(settings.target_noise * math.sqrt(2 * math.pi * math.e))
         self.target_entropy = policy.action_size * entropy_per_action
 
@@ -44,9 +45,9 @@ class SAC(OffPolicyAgent):
     def improve_actor(self, observations: Tensor) -> dict[str, Tensor]:
         actions, log_density, mean = self.draw(observations)
         temperature, entropy = self.log_temperature.detach().exp(), -log_density.mean()
-        value = self.critic(observations, actions, frozen=True).amin(0).mean()
+        value = self.critic(observations, actions).amin(0).mean()
         saturation = self.settings.saturation_cost * mean.square().mean()
         policy_loss = saturation - value - temperature * entropy
         temperature_loss = self.log_temperature * (entropy.detach() - self.target_entropy)
-        descend(self._actor_adam, policy_loss + temperature_loss)
+        self.actor_adam.descend(policy_loss + temperature_loss)
         return {"policy_loss": policy_loss, "entropy": entropy, "temperature": temperature}

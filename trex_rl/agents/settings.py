@@ -31,6 +31,7 @@ class PPOSettings(AgentSettings):
     clip: Positive
     target_kl: Positive
     entropy: NonNegative
+    final_entropy_share: Share = 1.0
     max_grad_norm: Positive
     warm_noise: Positive
 

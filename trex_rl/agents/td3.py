@@ -5,7 +5,8 @@ import copy
 import torch
 from torch import Tensor
 
-from trex_rl.agents.off_policy import OffPolicyAgent, descend
+from trex_rl.agents.off_policy import OffPolicyAgent
+from trex_rl.agents.optimiser import Adam
 from trex_rl.agents.policy import NoisyDeterministicPolicy
 from trex_rl.agents.settings import TD3Settings
 from trex_rl.symmetry import Symmetry
@@ -19,6 +20,7 @@ class TD3(OffPolicyAgent):
     ) -> None:
         super().__init__(policy, settings, symmetry)
         self.target_actor = copy.deepcopy(policy.actor).requires_grad_(False)
+        self.actor_adam = Adam(policy.parameters(), settings.lr)
         self._leaders += policy.actor.parameters()
         self._followers += self.target_actor.parameters()
 
@@ -30,7 +32,7 @@ class TD3(OffPolicyAgent):
 
     def improve_actor(self, observations: Tensor) -> dict[str, Tensor]:
         unsquashed = self.policy.actor(observations)
-        value = self.critic(observations, unsquashed.tanh(), frozen=True).mean()
+        value = self.critic(observations, unsquashed.tanh(), first_only=True).mean()
         policy_loss = self.settings.saturation_cost * unsquashed.square().mean() - value
-        descend(self._actor_adam, policy_loss)
+        self.actor_adam.descend(policy_loss)
         return {"policy_loss": policy_loss}

@@ -20,19 +20,22 @@ SCALAR = Mirror.in_place(1)
 
 
 def tie(parameter: Tensor, *axes: Mirror) -> None:
-    """Make `parameter` its own mirror image and keep it so; `axes` has a mirror per dimension."""
+    """Make `parameter` its own mirror image, which the optimiser keeps; a mirror per dimension."""
     places = np.arange(parameter.numel()).reshape(parameter.shape)
-    twins = places[np.ix_(*(axis.index for axis in axes))].ravel()
-    index = torch.tensor(twins, dtype=torch.int32, device=parameter.device)
-    signs = reduce(np.multiply.outer, (axis.sign for axis in axes))
-    sign = torch.tensor(signs, device=parameter.device)
+    mirror = Mirror(
+        places[np.ix_(*(axis.index for axis in axes))].ravel(),
+        reduce(np.multiply.outer, (axis.sign for axis in axes)).ravel(),
+    )
+    values = parameter.detach().cpu().numpy().ravel()
+    # Dividing by √2 keeps the spread of random weights.
+    tied = (values + mirror(values)) / (2**0.5 if parameter.dim() > 1 else 2)
+    parameter.detach().copy_(torch.from_numpy(tied).view_as(parameter))
+    vars(parameter)["mirror"] = mirror
 
-    def plus_twin(values: Tensor) -> Tensor:
-        return values.addcmul(sign, values.reshape(-1).index_select(0, index).view_as(sign))
 
-    with torch.no_grad():  # Dividing by √2 keeps the spread of random weights.
-        parameter.copy_(plus_twin(parameter) / (2**0.5 if parameter.dim() > 1 else 2))
-    parameter.register_hook(lambda gradient: plus_twin(gradient).mul_(0.5))
+def mirror_of(parameter: Tensor) -> Mirror:
+    """Over its flattened weights. One that is not tied is its own twin."""
+    return vars(parameter).get("mirror") or Mirror.in_place(*[1] * parameter.numel())
 
 
 def tie_layers(layers: Iterable[nn.Module], inputs: Mirror, outputs: Mirror) -> None:
