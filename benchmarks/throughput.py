@@ -113,10 +113,8 @@ def main(seconds: float) -> None:
         }
         show("PPO training, steps/s", rates(contenders, seconds))
 
-        for name, delay in (("sac", 1), ("td3", 2)):
-            algorithm = ours(
-                f"algorithm={name}", f"algorithm.policy_delay={delay}", *ONE_UPDATE_A_STEP
-            )
+        for name, as_peers in (("sac", "policy_delay=1"), ("td3", "both_critics=false")):
+            algorithm = ours(f"algorithm={name}", f"algorithm.{as_peers}", *ONE_UPDATE_A_STEP)
             settings = algorithm.job.agent
             contenders = {"ours": training(algorithm)}
             contenders |= {

@@ -21,7 +21,7 @@ import psutil
 
 from trex_rl.experiment.cluster import OBJECT_STORE_BYTES
 from trex_rl.experiment.embedded import keep_ray_local, private_head
-from trex_rl.experiment.process import descendants, end_processes
+from trex_rl.experiment.process import descendants, end_processes, find_process
 
 STATE = "cluster.json"
 START_SECONDS = 180
@@ -83,11 +83,9 @@ def serve(folder: Path, nodes: int, cpus: int) -> None:
 def running(folder: Path) -> psutil.Process | None:
     try:
         state: dict[str, Any] = json.loads((folder / STATE).read_text())
-        process = psutil.Process(state["pid"])
-    except (FileNotFoundError, psutil.NoSuchProcess):
+    except FileNotFoundError:
         return None
-    same = abs(process.create_time() - state["started"]) < 2  # Process ids are reused.
-    return process if same and process.status() != psutil.STATUS_ZOMBIE else None
+    return find_process(state["pid"], state["started"])
 
 
 def up(folder: Path, nodes: int, cpus: int) -> None:

@@ -2,11 +2,17 @@
 
 import gymnasium
 
-for _name in ("Balance", "Locomotion", "Hunting", "Walk"):
+for _name, _stage in {
+    "Balance": "balance",
+    "Locomotion": "locomotion",
+    "Hunting": "hunting",
+    "Walk": "walk",
+    "Go1Joystick": "go1",
+}.items():
     gymnasium.register(
         f"TRexRL/{_name}-v0",
         entry_point="trex_rl.envs.adapters:SingleEnv",
         vector_entry_point="trex_rl.envs.adapters:BatchedEnv",
         max_episode_steps=1000,
-        kwargs={"stage": _name.lower()},
+        kwargs={"stage": _stage},
     )

@@ -1,6 +1,7 @@
 """Errors that are reported as a message, without a traceback."""
 
 import difflib
+import errno
 from collections.abc import Iterable
 
 
@@ -10,6 +11,10 @@ class BadInputError(ValueError):
 
 class DivergedError(RuntimeError):
     """Training produced numbers that are not finite."""
+
+
+def is_disk_full(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def unknown(kind: str, name: str, choices: Iterable[str]) -> str:

@@ -4,6 +4,8 @@ rollout_length: 16       # steps of each environment between updates
 hidden: [128, 128]       # the actor's layers
 critic_hidden: [128, 128]
 symmetry: true           # treat left and right alike, where the task declares a mirror
+true_state: false        # the critic also sees what the task hides from the policy
+inherited_samples: 200000  # the most that a parent's observation statistics weigh
 lr: 1.0e-3
 final_lr_share: 0.05     # the rate falls linearly to this share of lr
 gamma: 0.99
@@ -13,6 +15,7 @@ epochs: 4
 minibatch_size: 1024
 gae_lambda: 0.8
 clip: 0.2
+max_ratio: 20000         # a sample that has become this much likelier gives no gradient
 target_kl: 0.04          # the rate is held below its schedule while updates move the policy further
 entropy: 0.0             # weight of the entropy bonus
 final_entropy_share: 1.0 # it falls linearly to this share

@@ -4,6 +4,8 @@ rollout_length: 16       # steps of each environment between rounds of updates
 hidden: [128, 128]       # the actor's layers
 critic_hidden: [128, 128]
 symmetry: true           # treat left and right alike, where the task declares a mirror
+true_state: false        # the critic also sees what the task hides from the policy
+inherited_samples: 200000  # the most that a parent's observation statistics weigh
 lr: 1.0e-3
 final_lr_share: 0.1      # the rate falls linearly to this share of lr
 gamma: 0.98
@@ -18,4 +20,6 @@ learning_starts: 4000    # environment steps before the first update
 n_step: 5
 tau: 0.03                # how far the targets move toward the networks after each actor update
 policy_delay: 2          # critic updates per actor update
-saturation_cost: 0.01    # weight on the squared action before tanh
+both_critics: true       # the actor climbs their mean, which is smoother than the first alone
+action_gain: 3           # on the critics' action inputs, which vary less than normalised ones
+saturation_cost: 0.1     # weight on the squared action before tanh

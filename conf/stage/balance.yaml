@@ -32,5 +32,5 @@ reward:
 
 tuned:
   ppo: {noise: 0.18, entropy: 0.004, target_kl: 0.03}
-  sac: {timesteps: 600000, gamma: 0.985, n_step: 8}
-  td3: {timesteps: 600000, gamma: 0.985, n_step: 8}
+  sac: {timesteps: 800000, gamma: 0.985, n_step: 8}
+  td3: {timesteps: 800000, gamma: 0.985, n_step: 8}

@@ -34,6 +34,7 @@ tuned:
     learning_starts: 2000
     n_step: 3
     tau: 0.02
+    action_gain: 1
     saturation_cost: 0.001
   td3:
     num_envs: 8
@@ -48,4 +49,5 @@ tuned:
     learning_starts: 2000
     n_step: 3
     tau: 0.02
+    action_gain: 1
     saturation_cost: 0.001

@@ -1,15 +1,17 @@
 task: hunting
 parent: locomotion
-timesteps: 3500000
+timesteps: 2600000
 objective: success_rate
 gate:
   success_rate: {min: 0.9}
 
-prey: still      # still: 2 to 6 m ahead; fleeing: at any bearing, running away; mixed: half of each
-prey_speed: 2.0  # m/s when it flees
-speed: 5.0       # the hunter's wanted m/s
-training:        # what differs while training
+prey: still       # still: ahead, up to 1.5 m aside; fleeing: at any bearing; mixed: 2 in 5 flee
+distance: [2, 6]  # metres at which it starts
+prey_speed: 2.0   # m/s when it flees
+speed: 4.5        # the hunter's wanted m/s
+training:         # what differs while training
   prey: mixed
+  distance: [1.7, 5]
 
 reward:
   bite: 100.0
@@ -30,6 +32,6 @@ reward:
   narrow: -3.0
 
 tuned:
-  ppo: {gae_lambda: 0.85}
+  ppo: {gae_lambda: 0.85, max_ratio: 3, final_lr_share: 0.01, inherited_samples: 7000000}
   sac: {timesteps: 1000000, gamma: 0.985, n_step: 8}
   td3: {timesteps: 1000000, gamma: 0.985, n_step: 8}

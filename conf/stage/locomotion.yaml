@@ -11,14 +11,16 @@ gate:
 speed: 5.9     # wanted m/s; [low, high] draws a new one every few seconds
 bearing: 30    # the prey starts up to this many degrees aside
 swerve: 10     # and circles at up to this many degrees a second
+episode_steps: 1000
 training:      # what differs while training
   speed: [0.7, 6.1]
   bearing: 60
   swerve: 15
+  episode_steps: 600  # more starts, which is where a runner falls
 
 reward:
   alive: 2.6
-  fall: -100.0
+  fall: -200.0
   speed: 1.3
   progress: 1.4
   off_beat: -4.0
@@ -39,6 +41,6 @@ initial_reward:  # speed comes first; the cost of a ragged gait is phased in
   foot_path: -1.0
 
 tuned:
-  ppo: {gamma: 0.98, entropy: 0.0015}
-  sac: {timesteps: 3500000, num_envs: 128, saturation_cost: 0.03}
-  td3: {timesteps: 3500000, num_envs: 128, saturation_cost: 0.03}
+  ppo: {gamma: 0.98, entropy: 0.0015, max_ratio: 3, final_lr_share: 0.01}
+  sac: {timesteps: 2000000, num_envs: 128}
+  td3: {timesteps: 2000000, num_envs: 128}

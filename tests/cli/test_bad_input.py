@@ -70,6 +70,8 @@ CASES = {
     "eval pretrained": "stage=",
     "eval missing": "not a trial's folder",
     "eval pretrained stage=walk stage.sped=1": "Did you mean 'speed'",
+    "eval pretrained stage=go1 --against broken.onnx": "not a usable ONNX",
+    "train stage=go1 stage.tests.rough.rough=2": "stage.tests.rough.rough=2",
     "view missing.xml": "does not exist",
     "view --video missing/out.mp4": "folder does not exist",
     "status .": "not a sweep's output",

@@ -10,8 +10,8 @@ from helpers import streams
 
 from trex_rl.envs.stage import Stage
 
-STAGES = ["balance", "locomotion", "hunting", "walk"]
-IDS = [f"TRexRL/{stage.title()}-v0" for stage in STAGES]
+STAGES = ["balance", "locomotion", "hunting", "walk", "go1"]
+IDS = [f"TRexRL/{name}-v0" for name in ("Balance", "Locomotion", "Hunting", "Walk", "Go1Joystick")]
 
 
 def test_importing_registers_without_ray_or_torch():
@@ -23,7 +23,7 @@ def test_importing_registers_without_ray_or_torch():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-@pytest.mark.filterwarnings("ignore:.*infinity")
+@pytest.mark.filterwarnings("ignore:.*infinity", "ignore:.*normalized space")
 @pytest.mark.parametrize("name", IDS)
 def test_passes_gymnasiums_checker(name):
     check_env(gymnasium.make(name).unwrapped, skip_render_check=True)
@@ -65,7 +65,7 @@ def test_a_blow_up_ends_that_episode_only(stage, value, tmp_path, monkeypatch):
     task.qvel[1, 7] = value
     outcome = task.step(np.zeros((3, task.model.nu)))
     assert outcome.blown_up.tolist() == outcome.terminated.tolist() == [False, True, False]
-    assert outcome.rewards[1] == task.weights["fall"]
+    assert sum(outcome.terms.values())[1] == task.weights["fall"]
     assert np.isfinite(task.observe()).all()
     task.reset(np.array([1]))
     assert not task.step(np.zeros((3, task.model.nu))).blown_up.any()
@@ -77,12 +77,13 @@ def test_every_declared_term_is_computed_and_weighted(stage):
     names = Stage.bundled(stage).make(streams(1)).term_names
     outcomes = []
     for weight in (1, -2):
-        task = Stage.bundled(stage, reward=dict.fromkeys(names, weight)).make(streams(2))
+        task = Stage.bundled(stage, reward=dict.fromkeys(names, weight)).make(streams(2), True)
         task.reset(np.arange(2))
         outcomes.append(task.step(np.full((2, task.model.nu), 0.1)))
     assert set(outcomes[0].terms) == set(names)
-    np.testing.assert_allclose(outcomes[0].rewards, sum(outcomes[0].terms.values()))
-    np.testing.assert_allclose(outcomes[1].rewards, -2 * outcomes[0].rewards)
+    once, reversed_twice = (sum(outcome.terms.values()) for outcome in outcomes)
+    np.testing.assert_allclose(reversed_twice, -2 * once)
+    np.testing.assert_allclose(outcomes[0].rewards, once * (task.dt if stage == "go1" else 1))
 
 
 def test_data_is_current_also_through_a_kept_reference_and_accepts_writes():

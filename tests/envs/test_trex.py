@@ -5,6 +5,7 @@ from helpers import streams
 from hypothesis import given
 from hypothesis import strategies as st
 
+from trex_rl.envs.geometry import directions
 from trex_rl.envs.stage import Stage
 from trex_rl.envs.trex.body import MODEL_FILE
 from trex_rl.evaluation.episodes import evaluate
@@ -106,6 +107,17 @@ def test_prey_starts_as_published_or_anywhere_and_fleeing():
     fleeing.step(np.zeros((100, 21)))
     assert len(np.unique(before > 0, axis=0)) == 4
     np.testing.assert_allclose(np.hypot(*fleeing.prey[:, :2].T) - np.hypot(*before.T), 0.02)
+
+
+def test_prey_behind_is_seen_to_its_side_and_slows_the_hunter():
+    task = started("hunting", 5)
+    bearings = np.radians([-179, -25, 0, 130, 179])
+    task.place_prey(slice(None), 4 * directions(bearings))
+    for _ in range(2):
+        task.step(np.zeros((5, 21)))
+    ahead, left = task.observe()[:, 76:78].T
+    assert np.degrees(np.arctan2(left, ahead)) == pytest.approx([-45, -25, 0, 40, 45], abs=0.5)
+    assert task.goal_speed[[0, 2, 4]] == pytest.approx([1, task.settings.speed, 1])
 
 
 @pytest.mark.parametrize(

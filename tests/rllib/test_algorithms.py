@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from helpers import SMALL, TOY, config
+from helpers import SMALL, TOY, config, streams
 from ray.rllib.algorithms.algorithm import Algorithm
 
 from trex_rl.agents.export import export_policy
@@ -40,7 +40,8 @@ def train(algorithm):
 
 
 def exported(algorithm):
-    return OnnxPolicy(export_policy(algorithm.agent.policy, algorithm.job.outline.action_space, {}))
+    policy, outline = algorithm.agent.policy, algorithm.job.outline
+    return OnnxPolicy(export_policy(policy, outline.action_space, {}, outline.perception))
 
 
 def copied(algorithm):
@@ -78,6 +79,43 @@ def test_the_export_acts_as_the_policy_does_on_raw_observations(name):
     np.testing.assert_allclose(exported(algorithm)(seen.numpy()), expected, atol=1e-4)
     noiseless = policy.explore(seen, torch.zeros(401, 1)).clamp(-1, 1).detach()
     np.testing.assert_allclose(4 + 2 * noiseless, expected, atol=1e-4)
+
+
+@each_algorithm
+def test_an_export_with_a_memory_acts_as_training_does_without_the_true_state(name):
+    algorithm = train(build(name, "stage=go1"))
+    policy, act = algorithm.agent.policy, exported(algorithm)
+    policy.actor[-1].weight.data *= 0.3 / policy.actor[-1].weight.norm()
+    task = algorithm.job.make_task(streams(3), 1)
+    for _ in range(2):
+        task.reset(np.arange(3))
+        act.forget()
+        for _ in range(30):
+            seen = np.hstack([task.policy_inputs(), 100 + task.true_state()])
+            actions = act(task.observe())
+            np.testing.assert_allclose(actions, 2 * policy(torch.tensor(seen)).detach(), atol=1e-4)
+            task.step(actions)
+    assert np.abs(actions).max() > 0.02
+
+
+@pytest.mark.parametrize("parent_sees", [True, False])
+def test_a_warm_start_crosses_a_change_of_true_state(parent_sees):
+    parent = train(build("ppo", f"algorithm.true_state={parent_sees}"))
+    child = build("ppo", f"algorithm.true_state={not parent_sees}")
+    child.agent.inherit(parent.agent.snapshot())
+    seen = parent.env_runner.sample(length=2, timesteps=0)[0].observations[-1, :, :83]
+    np.testing.assert_allclose(exported(child)(seen), exported(parent)(seen), atol=1e-6)
+    widths = [each.agent.critic[0].in_features for each in (parent, child)]
+    assert widths == ([104, 83] if parent_sees else [83, 104])
+
+
+def test_the_entropy_bonus_fades():
+    bonus = ("algorithm.entropy=1", "timesteps=1024")
+    faded, held = (
+        train(build("ppo", *bonus, f"algorithm.final_entropy_share={share}")).agent.policy.log_std
+        for share in (0, 1)
+    )
+    assert (faded < held).all()
 
 
 @each_algorithm
@@ -163,6 +201,13 @@ def test_a_time_limit_ends_training_with_the_schedule_run_down():
     )
     assert algorithm.timesteps < 1e9
     assert algorithm.share == 1
+
+
+def test_time_spent_between_steps_counts_toward_the_limit():
+    algorithm = build("ppo", *TOY, "timesteps=1e9", "time_limit=1e6", "algorithm.final_lr_share=0")
+    algorithm.seconds_aside = 750_000
+    algorithm.train()
+    assert algorithm.agent.critic_adam.rate == pytest.approx(algorithm.job.agent.lr / 4)
 
 
 def test_remote_workers_share_the_envs_each_with_its_own_stream():

@@ -13,8 +13,6 @@ from trex_rl.agents.rollout import Rollout
 from trex_rl.agents.settings import AgentSettings
 from trex_rl.symmetry import Symmetry
 
-INHERITED_SAMPLES = 200_000
-"""The most that a parent's observation statistics weigh against the new stage's."""
 _CONSTANT_VARIANCE = 1e-10
 
 
@@ -86,8 +84,10 @@ class Agent(nn.Module):
             if key.startswith(self.inherited) and key in own and own[key].shape == value.shape
         }
         self.load_state_dict(fitting, strict=False)
-        normaliser = self.policy.normaliser
-        normaliser.count.clamp_(max=INHERITED_SAMPLES)
+        normaliser, inputs = self.policy.normaliser, self.policy.input_size
+        for key in ("policy.normaliser.mean", "policy.normaliser.variance"):
+            own[key][:inputs] = tensors[key][:inputs]  # Only one of the two may see the true state.
+        normaliser.count.clamp_(max=self.settings.inherited_samples)
         # An input that never moved still has random weights: silence it until it is learnt.
-        own["policy.actor.0.weight"][:, normaliser.variance < _CONSTANT_VARIANCE] = 0
+        own["policy.actor.0.weight"][:, normaliser.variance[:inputs] < _CONSTANT_VARIANCE] = 0
         self.restart_learning()

@@ -25,8 +25,10 @@ _CLASSES: dict[str, tuple[type[Policy], Callable[[Any, Any, Any], Agent]]] = {
 }
 
 
-def build_policy(settings: AgentSettings, observations: int, actions: int) -> Policy:
-    return _CLASSES[settings.name][0](observations, actions, settings)
+def build_policy(
+    settings: AgentSettings, observations: int, actions: int, true_state: int = 0
+) -> Policy:
+    return _CLASSES[settings.name][0](observations, actions, settings, true_state)
 
 
 def build_agent(settings: AgentSettings, policy: Policy, symmetry: Symmetry | None = None) -> Agent:

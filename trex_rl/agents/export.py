@@ -2,17 +2,24 @@
 
 import numpy as np
 from gymnasium.spaces import Box
-from onnx import NodeProto, TensorProto, helper, numpy_helper
+from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 from torch import nn
 
 from trex_rl.agents.networks import CLIP, MIN_STD
 from trex_rl.agents.policy import Policy
+from trex_rl.perception import Perception
 
 
-def export_policy(policy: Policy, action_space: Box, metadata: dict[str, str]) -> bytes:
+def export_policy(
+    policy: Policy,
+    action_space: Box,
+    metadata: dict[str, str],
+    perception: Perception | None = None,
+) -> bytes:
     """Weights keep their checkpoint names, so that the file can also start a new trial.
 
-    The graph is written directly: tracing takes longer than a short trial.
+    With a perception, a second input and output hold the memory: the clock's phase and the
+    last action. The graph is written directly: tracing takes longer than a short trial.
     """
     low, high = action_space.low, action_space.high
     constants = {
@@ -20,6 +27,8 @@ def export_policy(policy: Policy, action_space: Box, metadata: dict[str, str]) -
         for name, value in policy.state_dict().items()
         if name.startswith(("actor.", "normaliser.mean", "normaliser.variance"))
     }
+    for name in ("policy.normaliser.mean", "policy.normaliser.variance"):
+        constants[name] = constants[name][: policy.input_size]
     constants |= {
         "min_std": MIN_STD, "clip_low": -CLIP, "clip_high": CLIP, "minus_one": -1, "one": 1,
         "reach": (high - low) / 2, "centre": (high + low) / 2,
@@ -31,8 +40,22 @@ def export_policy(policy: Policy, action_space: Box, metadata: dict[str, str]) -
         nodes.append(helper.make_node(operation, inputs, [output], **attributes))  # type: ignore[arg-type]
         return output
 
+    rows, inputs, outputs = "observations", {"observations": policy.input_size}, {}
+    if perception:
+        memory = np.eye(1 + len(low))
+        inputs = {"observations": len(perception.transform), "memory": len(memory)}
+        outputs = {"next_memory": len(memory)}
+        constants |= {
+            "transform": perception.transform, "phase": memory[:, :1], "last_action": memory[:, 1:],
+            "tick": perception.cycles_per_step, "full_turn": 2 * np.pi,
+        }  # fmt: skip
+        phase = apply("MatMul", "memory", "phase")
+        angle = apply("Mul", phase, "full_turn")
+        seen, last = apply("MatMul", rows, "transform"), apply("MatMul", "memory", "last_action")
+        rows = apply("Concat", seen, apply("Cos", angle), apply("Sin", angle), last, axis=1)
+
     std = apply("Max", apply("Sqrt", "policy.normaliser.variance"), "min_std")
-    rows = apply("Div", apply("Sub", "observations", "policy.normaliser.mean"), std)
+    rows = apply("Div", apply("Sub", rows, "policy.normaliser.mean"), std)
     rows = apply("Clip", rows, "clip_low", "clip_high")
     for index, layer in enumerate(policy.actor):
         name = f"policy.actor.{index}"
@@ -43,17 +66,16 @@ def export_policy(policy: Policy, action_space: Box, metadata: dict[str, str]) -
     rows = apply("Tanh", rows) if policy.squashed else apply("Clip", rows, "minus_one", "one")
     apply("Add", apply("Mul", rows, "reach"), "centre")
     nodes[-1].output[0] = "actions"
+    if perception:
+        apply("Concat", apply("Mod", apply("Add", phase, "tick"), "one", fmod=1), "actions", axis=1)
+        nodes[-1].output[0] = "next_memory"
 
     used = {name for node in nodes for name in node.input}
     graph = helper.make_graph(
         nodes,
         "policy",
-        [
-            helper.make_tensor_value_info(
-                "observations", TensorProto.FLOAT, ["n", len(policy.normaliser.mean)]
-            )
-        ],
-        [helper.make_tensor_value_info("actions", TensorProto.FLOAT, ["n", len(low)])],
+        _batches(inputs),
+        _batches({"actions": len(low), **outputs}),
         [
             numpy_helper.from_array(np.asarray(value, np.float32), name)
             for name, value in constants.items()
@@ -65,3 +87,10 @@ def export_policy(policy: Policy, action_space: Box, metadata: dict[str, str]) -
     )
     helper.set_model_props(model, metadata)
     return bytes(model.SerializeToString())
+
+
+def _batches(widths: dict[str, int]) -> list[ValueInfoProto]:
+    return [
+        helper.make_tensor_value_info(name, TensorProto.FLOAT, ["n", width])
+        for name, width in widths.items()
+    ]

@@ -50,8 +50,18 @@ def mlp(inputs: int, hidden: Sequence[int], outputs: int, output_gain: float) ->
     return nn.Sequential(*layers, _linear(hidden[-1], outputs, output_gain))
 
 
+class _Linear(nn.Linear):
+    """Reads only the first columns of longer rows, so an actor never sees the true state."""
+
+    def forward(self, rows: Tensor) -> Tensor:
+        wide = rows.shape[-1] > self.in_features
+        return nn.functional.linear(
+            rows[..., : self.in_features] if wide else rows, self.weight, self.bias
+        )
+
+
 def _linear(inputs: int, outputs: int, gain: float) -> nn.Linear:
-    layer = nn.Linear(inputs, outputs)
+    layer = _Linear(inputs, outputs)
     nn.init.orthogonal_(layer.weight, gain)
     nn.init.zeros_(layer.bias)
     return layer
@@ -60,8 +70,9 @@ def _linear(inputs: int, outputs: int, gain: float) -> nn.Linear:
 class TwinCritic(nn.Module):
     """Two Q-functions with layer normalisation, evaluated in one batched product per layer."""
 
-    def __init__(self, inputs: int, hidden: Sequence[int]) -> None:
+    def __init__(self, inputs: int, hidden: Sequence[int], action_gain: float = 1) -> None:
         super().__init__()
+        self._action_gain = action_gain
         shapes = list(pairwise([inputs, *hidden, 1]))
         self.weights = nn.ParameterList(
             torch.empty(2, rows, columns).uniform_(-1, 1) / rows**0.5 for rows, columns in shapes
@@ -77,7 +88,7 @@ class TwinCritic(nn.Module):
         """`[2, n]` values, or `[1, n]`."""
         layers = [(w[:1], b[:1]) for w, b in self._layers] if first_only else self._layers
         *hidden, (head, offset) = layers
-        rows = torch.cat([observations, actions], 1).expand(len(head), -1, -1)
+        rows = torch.cat([observations, self._action_gain * actions], 1).expand(len(head), -1, -1)
         for (weight, bias), neutral in zip(hidden, self._neutral, strict=True):
             rows = torch.baddbmm(bias, rows, weight)
             rows = torch.layer_norm(rows, rows.shape[-1:], *neutral).relu_()

@@ -34,7 +34,9 @@ class OffPolicyAgent(Agent):
     ) -> None:
         super().__init__(policy, settings, symmetry)
         observations, actions = len(policy.normaliser.mean), policy.action_size
-        self.critic = TwinCritic(observations + actions, settings.critic_hidden)
+        self.critic = TwinCritic(
+            observations + actions, settings.critic_hidden, settings.action_gain
+        )
         if symmetry:
             tie_twin_critic(self.critic, Mirror.join(*symmetry))
         self.target_critic = copy.deepcopy(self.critic).requires_grad_(False)

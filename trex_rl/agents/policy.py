@@ -16,10 +16,12 @@ class Policy(nn.Module):
 
     squashed = False
 
-    def __init__(self, observations: int, actions: int, settings: AgentSettings) -> None:
+    def __init__(
+        self, observations: int, actions: int, settings: AgentSettings, true_state: int
+    ) -> None:
         super().__init__()
-        self.action_size = actions
-        self.normaliser = Normaliser(observations)
+        self.input_size, self.action_size = observations, actions
+        self.normaliser = Normaliser(observations + true_state)
         self.actor = mlp(observations, settings.hidden, actions, output_gain=0.01)
 
     def forward(self, observations: Tensor) -> Tensor:
@@ -32,12 +34,15 @@ class Policy(nn.Module):
         raise NotImplementedError
 
     def tie(self, symmetry: Symmetry) -> None:
-        tie_layers(self.actor, *symmetry)
+        inputs = Mirror(*(part[: self.input_size] for part in symmetry.observations))
+        tie_layers(self.actor, inputs, symmetry.actions)
 
 
 class GaussianPolicy(Policy):
-    def __init__(self, observations: int, actions: int, settings: AgentSettings) -> None:
-        super().__init__(observations, actions, settings)
+    def __init__(
+        self, observations: int, actions: int, settings: AgentSettings, true_state: int
+    ) -> None:
+        super().__init__(observations, actions, settings, true_state)
         self.log_std = nn.Parameter(torch.full((actions,), math.log(settings.noise)))
 
     def explore(self, observations: Tensor, noise: Tensor) -> Tensor:
@@ -56,8 +61,10 @@ class GaussianPolicy(Policy):
 class SquashedGaussianPolicy(Policy):
     squashed = True
 
-    def __init__(self, observations: int, actions: int, settings: AgentSettings) -> None:
-        super().__init__(observations, actions, settings)
+    def __init__(
+        self, observations: int, actions: int, settings: AgentSettings, true_state: int
+    ) -> None:
+        super().__init__(observations, actions, settings, true_state)
         self.spread = nn.Linear(settings.hidden[-1], actions)
         self.reset_spread(settings.noise)
 
@@ -87,8 +94,10 @@ class SquashedGaussianPolicy(Policy):
 class NoisyDeterministicPolicy(Policy):
     squashed = True
 
-    def __init__(self, observations: int, actions: int, settings: AgentSettings) -> None:
-        super().__init__(observations, actions, settings)
+    def __init__(
+        self, observations: int, actions: int, settings: AgentSettings, true_state: int
+    ) -> None:
+        super().__init__(observations, actions, settings, true_state)
         self.noise = settings.noise
 
     def explore(self, observations: Tensor, noise: Tensor) -> Tensor:

@@ -20,6 +20,8 @@ class AgentSettings(Settings):
     gamma: Annotated[Share, Field(gt=0)]
     noise: Positive
     symmetry: bool
+    true_state: bool = False
+    inherited_samples: Count = 200_000
     saturation_cost: NonNegative
 
 
@@ -29,6 +31,7 @@ class PPOSettings(AgentSettings):
     minibatch_size: Annotated[Count, Field(ge=2)]
     gae_lambda: Share
     clip: Positive
+    max_ratio: Annotated[Positive, Field(gt=1)] = 20_000.0
     target_kl: Positive
     entropy: NonNegative
     final_entropy_share: Share = 1.0
@@ -45,6 +48,7 @@ class OffPolicySettings(AgentSettings):
     n_step: Count
     tau: Annotated[Share, Field(gt=0)]
     policy_delay: Count
+    action_gain: Positive
 
 
 class SACSettings(OffPolicySettings):
@@ -57,6 +61,7 @@ class TD3Settings(OffPolicySettings):
     name: Literal["td3"]
     smoothing: NonNegative
     smoothing_clip: NonNegative
+    both_critics: bool
 
 
 ALGORITHMS: dict[str, type[AgentSettings]] = {

@@ -32,7 +32,8 @@ class TD3(OffPolicyAgent):
 
     def improve_actor(self, observations: Tensor) -> dict[str, Tensor]:
         unsquashed = self.policy.actor(observations)
-        value = self.critic(observations, unsquashed.tanh(), first_only=True).mean()
+        first_only = not self.settings.both_critics
+        value = self.critic(observations, unsquashed.tanh(), first_only).mean()
         policy_loss = self.settings.saturation_cost * unsquashed.square().mean() - value
         self.actor_adam.descend(policy_loss)
         return {"policy_loss": policy_loss}

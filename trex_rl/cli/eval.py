@@ -2,15 +2,17 @@
 
 trex-rl eval runs/default/trials/ppo-hunting-s0-1a2b3c4d stage.prey=fleeing
 trex-rl eval pretrained stage=locomotion stage.speed=1
+trex-rl eval pretrained stage=go1 --against other.onnx
 """
 
 import argparse
 import json
 
 from trex_rl.cli.options import add_overrides, positive_integer
-from trex_rl.cli.subject import subject
+from trex_rl.cli.subject import fitting_policy, subject
 from trex_rl.cli.terminal import Terminal, plain_table
-from trex_rl.evaluation.episodes import evaluate
+from trex_rl.envs.stage import TASKS, Stage
+from trex_rl.evaluation.episodes import Evaluation, evaluate
 from trex_rl.evaluation.gates import gate_misses
 from trex_rl.evaluation.onnx_policy import OnnxPolicy
 from trex_rl.experiment.machine import local_cpus
@@ -25,29 +27,59 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_overrides(parser)
     parser.add_argument(
-        "--episodes", type=positive_integer, metavar="N", help="default: evaluation.episodes"
+        "--episodes",
+        type=positive_integer,
+        metavar="N",
+        help="in each test; default: evaluation.episodes, or 1,024 for go1",
     )
-    parser.add_argument(
+    output = parser.add_mutually_exclusive_group()
+    output.add_argument(
         "--json", action="store_true", help="print the means as eval.json holds them"
+    )
+    output.add_argument(
+        "--against", metavar="POLICY", help="compare with this one, on the same episodes"
     )
 
 
 def run(arguments: argparse.Namespace) -> int:
     with subject(arguments.policy, arguments.overrides, arguments.config_dir) as (config, policy):
         assert policy is not None
-        stage, episodes = config.stage, arguments.episodes or config.evaluation.episodes
-        evaluation = evaluate(
-            OnnxPolicy(policy), stage, episodes, config.seed, threads=min(local_cpus(), 8)
+        stage, policies = config.stage, [policy]
+        if arguments.against:
+            policies.append(fitting_policy(arguments.against, stage))
+        asked = any(text.startswith("evaluation.episodes=") for text in arguments.overrides)
+        usual = None if asked else TASKS[stage.task].usual_episodes
+        episodes = arguments.episodes or usual or config.evaluation.episodes
+        evaluation, *rivals = (
+            evaluate(OnnxPolicy(each), stage, episodes, config.seed, threads=min(local_cpus(), 8))
+            for each in policies
         )
     means, spreads = evaluation.means(), evaluation.spreads()
     if arguments.json:
         print(json.dumps(means, indent=1))
         return 0
-    terminal, table = Terminal(), plain_table(f"{stage.name}, {episodes} episodes", "mean", "std")
-    for name, mean in means.items():
-        table.add_row(name, figure(mean), figure(spreads[name]))
-    terminal.out.print(table)
+    terminal = Terminal()
+    if stage.tests or rivals:
+        _show_cells(terminal, stage, evaluation, *rivals)
+    else:
+        table = plain_table(f"{stage.name}, {episodes} episodes", "mean", "std")
+        for name, mean in means.items():
+            table.add_row(name, figure(mean), figure(spreads[name]))
+        terminal.out.print(table)
     if stage.gate:
         misses = gate_misses(stage.gate, means, episodes)
         terminal.say(f"Gate missed: {'; '.join(misses)}." if misses else "Gate passed.")
     return 0
+
+
+def _show_cells(
+    terminal: Terminal, stage: Stage, evaluation: Evaluation, rival: Evaluation | None = None
+) -> None:
+    from trex_rl.report.cells import cell_rows, tally_cells
+
+    rows = cell_rows(stage, evaluation, rival)
+    table = plain_table(f"{stage.name}, {len(evaluation):,} episodes", *list(rows[0])[1:])
+    for row in rows:
+        table.add_row(*row.values())
+    terminal.out.print(table)
+    terminal.say(tally_cells(rows))

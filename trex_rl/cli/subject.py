@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from trex_rl.envs.stage import Stage
 from trex_rl.envs.walk.model_file import model_warnings, unpacked_model
 from trex_rl.errors import BadInputError
 from trex_rl.evaluation.onnx_policy import OnnxPolicy
@@ -47,11 +48,15 @@ def subject(
         warn_about_model(config.stage.model_file)
     with unpacked_model(archive) as path:
         config = config.model_copy(update={"stage": config.stage.with_model(path)})
-        policy = read_policy(source, config.stage.task) if source else None
-        sizes = config.stage.outline().sizes
-        if source and policy is not None:
-            OnnxPolicy(policy, source).check_fits(config.stage.name, *sizes)
-        yield config, policy
+        if source is None:
+            config.stage.outline()  # A body or task that cannot be made is refused here.
+        yield config, fitting_policy(source, config.stage) if source else None
+
+
+def fitting_policy(source: str, stage: Stage) -> bytes:
+    policy = read_policy(source, stage.task)
+    OnnxPolicy(policy, source).check_fits(stage.name, *stage.outline().sizes)
+    return policy
 
 
 def warn_about_model(path: str | None) -> None:

@@ -18,6 +18,8 @@ def _make_task(stage: str, num_envs: int, changes: dict[str, Any]) -> MujocoTask
     streams = Streams(np.random.default_rng().spawn(num_envs))
     task = Stage.bundled(stage, **changes).make(streams)
     assert isinstance(task, MujocoTask)
+    if task.scoring_weights:
+        task.weights |= changes.get("reward", {})
     return task
 
 
@@ -31,6 +33,7 @@ class SingleEnv(gymnasium.Env):
         self.observation_space = self.task.observation_space
         self.action_space = self.task.action_space
         self.render_mode = render_mode
+        self.metadata = {**self.metadata, "render_fps": round(1 / self.task.dt)}
         self.model = self.task.spec.compile()
         self._data = mujoco.MjData(self.model)
         self._stale = True
@@ -69,7 +72,7 @@ class SingleEnv(gymnasium.Env):
 
     def render(self) -> Any:
         self._camera = self._camera or Camera(self.model, self.task.root_body)
-        return self._camera.shoot(self.data)
+        return self._camera.shoot(self.data, self.task.overlay())
 
     def close(self) -> None:
         if self._camera:

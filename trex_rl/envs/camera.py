@@ -4,6 +4,9 @@ import copy
 
 import mujoco
 import numpy as np
+from PIL import Image, ImageDraw
+
+from trex_rl.envs.overlay import Overlay
 
 
 class Camera:
@@ -21,7 +24,7 @@ class Camera:
         self._view = mujoco.MjvCamera()
         self._height: float | None = None
 
-    def shoot(self, data: mujoco.MjData) -> np.ndarray:
+    def shoot(self, data: mujoco.MjData, overlay: Overlay) -> np.ndarray:
         centre = data.subtree_com[self._body]
         if self._height is None:
             frame_body(self._view, self._model, data, self._body)
@@ -35,7 +38,11 @@ class Camera:
         for light in self._renderer.scene.lights[: self._renderer.scene.nlight]:
             if light.castshadow:  # Shadows are drawn only near their light.
                 light.pos[:] = centre - 2 * self._view.distance * np.asarray(light.dir)
-        return self._renderer.render()
+        overlay.draw_arrows(self._renderer.scene)
+        image = Image.fromarray(self._renderer.render())
+        size = max(8, image.width // 34)
+        ImageDraw.Draw(image).text((size, size // 2), overlay.caption, "black", font_size=size)
+        return np.array(image)
 
     def close(self) -> None:
         self._renderer.close()

@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium.spaces import Box
 from mujoco.batch import Batch, SimulationError
 
+from trex_rl.envs.overlay import Overlay
 from trex_rl.envs.streams import Streams
 from trex_rl.envs.task import Outcome, Task
 from trex_rl.settings import Settings
@@ -26,11 +27,12 @@ if mujoco.get_mju_user_warning() is None:
 
 
 class MujocoTask(Task):
-    """A body on a floor, with actions in [-1, 1]."""
+    """A body on a floor."""
 
     max_steps = 1000
     control_period = 0.01
     root_body = 1
+    action_clip = 1.0
 
     def __init__(
         self, settings: Settings, weights: Mapping[str, float], streams: Streams, threads: int = 1
@@ -44,13 +46,14 @@ class MujocoTask(Task):
         self.substeps = max(1, round(self.control_period / self.model.opt.timestep))
         self.dt = self.substeps * self.model.opt.timestep
         self.qpos, self.qvel, self.ctrl = self.sim.qpos, self.sim.qvel, self.sim.ctrl
-        self._force, self._speed = self.sim.actuator_force, self.sim.actuator_velocity
+        self.torques, self._speed = self.sim.actuator_force, self.sim.actuator_velocity
         self.action_space = Box(-1, 1, (self.model.nu,), np.float32)
         self.steps = np.zeros(self.num_envs, int)
         self.actions = np.zeros((self.num_envs, self.model.nu))
         self.previous_actions = self.actions.copy()
         self.power = np.zeros(self.num_envs)
         self.fallen = np.zeros(self.num_envs, bool)
+        self.prepare()
 
     @property
     def mass(self) -> float:
@@ -59,6 +62,10 @@ class MujocoTask(Task):
     @abstractmethod
     def load_spec(self) -> mujoco.MjSpec:
         """The whole scene, as it is drawn."""
+
+    @abstractmethod
+    def prepare(self) -> None:
+        """Set up the task's own arrays and `observation_space`, once `sim` exists."""
 
     @abstractmethod
     def begin_episodes(self, ids: np.ndarray) -> None:
@@ -74,13 +81,14 @@ class MujocoTask(Task):
 
     def reset(self, ids: np.ndarray) -> None:
         self.sim.reset(ids, stage=mujoco.mjtStage.mjSTAGE_NONE)
-        self.steps[ids] = self.actions[ids] = 0
+        self.steps[ids] = self.actions[ids] = self.previous_actions[ids] = 0
         self.fallen[ids] = False
         self.begin_episodes(ids)
         self.sim.forward(ids)
 
     def step(self, actions: np.ndarray, active: np.ndarray | None = None) -> Outcome:
-        self.previous_actions, self.actions = self.actions, np.clip(actions, -1, 1, dtype=float)
+        self.previous_actions = self.actions
+        self.actions = np.clip(actions, -self.action_clip, self.action_clip, dtype=float)
         self.control()
         blown_up = self._simulate(active)
         self.steps += 1
@@ -90,10 +98,26 @@ class MujocoTask(Task):
             terms = {name: np.where(blown_up, 0, value) for name, value in terms.items()}
         terms["fall"] = self.fallen
         weighted = {name: weight * terms[name] for name, weight in self.weights.items()}
-        rewards = sum(weighted.values(), np.zeros(self.num_envs))
         terminated = ended | self.fallen
         truncated = (self.steps >= self.max_steps) & ~terminated
-        return Outcome(rewards, terminated, truncated, blown_up, weighted)
+        return Outcome(self.combine(weighted), terminated, truncated, blown_up, weighted)
+
+    def combine(self, weighted: dict[str, np.ndarray]) -> np.ndarray:
+        return sum(weighted.values(), np.zeros(self.num_envs))
+
+    def policy_inputs(self) -> np.ndarray:
+        seen = self.observe()
+        return self.perception.inputs(seen, self.steps, self.actions) if self.perception else seen
+
+    def true_state(self) -> np.ndarray:
+        return self.torques.astype(np.float32)
+
+    def overlay(self) -> Overlay:
+        """For the first robot."""
+        return Overlay()
+
+    def press(self, key: str) -> None:
+        """Answer a key that was pressed in the viewer."""
 
     def specific_power(self) -> np.ndarray:
         return self.power / (self.mass * GRAVITY)
@@ -108,7 +132,7 @@ class MujocoTask(Task):
                 self.sim.step(active, nstep=substeps)
             except SimulationError as error:
                 failed[error.ids] = True
-            self.power += np.maximum(self._force * self._speed, 0).sum(1) / calls
+            self.power += np.maximum(self.torques * self._speed, 0).sum(1) / calls
         # A state can leave the finite range in the last substep, before MuJoCo has looked at it.
         failed |= ~(np.abs(self.qvel).max(1) < mujoco.mjMAXVAL)
         failed |= self.sim.warning[:, _BLOW_UPS, 1].any(1)

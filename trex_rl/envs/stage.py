@@ -1,14 +1,15 @@
 """A stage: a task with its settings, reward weights, budget, gate and parent."""
 
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 import yaml
 from pydantic import ConfigDict, model_validator
 
+from trex_rl.envs.go1.joystick import Joystick
 from trex_rl.envs.gym_task import GymTask
 from trex_rl.envs.streams import Purpose, Streams
-from trex_rl.envs.task import Outline, Task
+from trex_rl.envs.task import Goal, Outline, Task
 from trex_rl.envs.trex.balance import Balance
 from trex_rl.envs.trex.hunting import Hunting
 from trex_rl.envs.trex.locomotion import Locomotion
@@ -22,6 +23,7 @@ TASKS: dict[str, type[Task]] = {
     "locomotion": Locomotion,
     "hunting": Hunting,
     "walk": Walk,
+    "go1": Joystick,
     "gym": GymTask,
 }
 PHASE_IN = (0.2, 0.55)
@@ -43,13 +45,15 @@ class Stage(Settings):
     timesteps: Count
     parent: str | None = None
     objective: str = "episode_return"
-    goal: Literal["max", "min"] = "max"
+    goal: Goal = "max"
     gate: dict[str, Bound] = {}
     reward: dict[str, Number] = {}
     initial_reward: dict[str, Number] = {}
     """Weights at the start of training, which move to those of `reward`."""
     training: dict[str, Any] = {}
     """Task settings that differ while training."""
+    tests: dict[str, dict[str, Any]] = {}
+    """Evaluation runs each of these changes to the task's settings, and also gives their mean."""
 
     @model_validator(mode="after")
     def _check_task(self) -> Self:
@@ -61,6 +65,8 @@ class Stage(Settings):
                 raise BadInputError(unknown(kind, term, TASKS[self.task].term_names))
         self.task_settings(training=False)
         self.task_settings(training=True)
+        for name, variant in self.variants().items():
+            TASKS[self.task].settings_class.parse(variant.model_extra or {}, f"stage.tests.{name}.")
         return self
 
     @classmethod
@@ -79,6 +85,10 @@ class Stage(Settings):
     def with_model(self, path: str | None) -> "Stage":
         return self.model_copy(update={"model": path}) if path else self
 
+    def variants(self) -> dict[str, "Stage"]:
+        """The stage as each of its tests sets it up."""
+        return {name: self.model_copy(update=changes) for name, changes in self.tests.items()}
+
     def task_settings(self, training: bool = False) -> Settings:
         values = {**(self.model_extra or {}), **(self.training if training else {})}
         prefix = "stage.training." if training else "stage."
@@ -91,10 +101,12 @@ class Stage(Settings):
             for term, weight in self.initial_reward.items()
         }
 
-    def outline(self) -> Outline:
+    def outline(self, with_state: bool = False) -> Outline:
         task = self.make(Streams.spawn(range(1), 0, Purpose.EVALUATION))
         task.close()
-        return Outline(task.observation_space, task.action_space, task.symmetry)
+        return task.outline(with_state)
 
     def make(self, streams: Streams, training: bool = False, threads: int = 1) -> Task:
-        return TASKS[self.task](self.task_settings(training), self.reward, streams, threads)
+        kind = TASKS[self.task]
+        weights = self.reward if training else kind.scoring_weights or self.reward
+        return kind(self.task_settings(training), weights, streams, threads)

@@ -2,14 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 from gymnasium.spaces import Box
 
 from trex_rl.envs.streams import Streams
+from trex_rl.perception import Perception
 from trex_rl.settings import Settings
-from trex_rl.symmetry import Symmetry
+from trex_rl.symmetry import Mirror, Symmetry
+
+Goal = Literal["max", "min"]
 
 
 class Outcome(NamedTuple):
@@ -44,6 +47,10 @@ class Outline(NamedTuple):
     observation_space: Box
     action_space: Box
     symmetry: Symmetry | None
+    """Of the policy's inputs followed by the true state, if that is asked for."""
+    perception: Perception | None
+    policy_inputs: int
+    true_state: int
 
     @property
     def sizes(self) -> tuple[int, int]:
@@ -55,16 +62,26 @@ class Task(ABC):
 
     settings_class: ClassVar[type[Settings]]
     term_names: ClassVar[tuple[str, ...]] = ()
+    scoring_weights: ClassVar[Mapping[str, float] | None] = None
+    """Reward weights that hold outside training, whatever the stage says."""
+    figure_goals: ClassVar[Mapping[str, Goal]] = {}
+    """The task's own metrics; see `figures`."""
+    usual_episodes: ClassVar[int | None] = None
+    """What `trex-rl eval` runs unless told otherwise."""
 
     observation_space: Box
     action_space: Box
     dt: float
     max_steps: int | None
     symmetry: Symmetry | None = None
+    """Of `policy_inputs` and actions. A task that has one also gives `state_mirror`."""
+    state_mirror: Mirror
+    perception: Perception | None = None
 
     def __init__(
         self, settings: Settings, weights: Mapping[str, float], streams: Streams, threads: int = 1
     ) -> None:
+        self.settings = settings
         self.weights = {name: weight for name, weight in weights.items() if weight}
         self.streams = streams
         self.num_envs = len(streams)
@@ -83,8 +100,30 @@ class Task(ABC):
     def observe(self) -> np.ndarray:
         """A new float32 array of the current observations."""
 
+    def policy_inputs(self) -> np.ndarray:
+        """The observations, after `perception` if the task has one."""
+        return self.observe()
+
+    def true_state(self) -> np.ndarray:
+        """What a critic may know beyond the policy's inputs."""
+        return np.zeros((self.num_envs, 0), np.float32)
+
+    def outline(self, with_state: bool = False) -> Outline:
+        symmetry = self.symmetry
+        if symmetry and with_state:
+            symmetry = symmetry._replace(
+                observations=Mirror.join(symmetry.observations, self.state_mirror)
+            )
+        sizes = self.policy_inputs().shape[1], with_state * self.true_state().shape[1]
+        return Outline(self.observation_space, self.action_space, symmetry, self.perception, *sizes)
+
     def motion(self) -> Motion | None:
         return None
+
+    @classmethod
+    def figures(cls, terms: dict[str, float], episode: dict[str, float]) -> dict[str, float]:
+        """Its own metrics of an episode, from the summed weighted terms and the common metrics."""
+        return {}
 
     def close(self) -> None:  # noqa: B027  Most tasks hold nothing to release.
         pass

@@ -29,7 +29,12 @@ def film(scene: Scene, settings: VideoSettings, file: Path) -> None:
     else:
         playback = play(scene)
         camera = Camera(playback.model, playback.body, settings.width, settings.height)
-        frames = _frames(playback.steps, playback.dt, lambda: camera.shoot(playback.data), settings)
+        frames = _frames(
+            playback.steps,
+            playback.dt,
+            lambda: camera.shoot(playback.data, playback.overlay()),
+            settings,
+        )
         close = camera.close
     mediapy.set_ffmpeg(imageio_ffmpeg.get_ffmpeg_exe())
     mediapy.write_video(

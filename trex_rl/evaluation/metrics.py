@@ -1,11 +1,13 @@
 """The figures of one episode. NaN stands for "has no meaning here"."""
 
+from collections.abc import Iterable, Mapping
 from typing import SupportsFloat
 
 import numpy as np
 
 from trex_rl.envs.geometry import length
-from trex_rl.envs.task import Motion
+from trex_rl.envs.stage import TASKS, Stage
+from trex_rl.envs.task import Goal, Motion
 from trex_rl.evaluation import gait
 
 EIGHT = (
@@ -24,8 +26,21 @@ MIN_TRAVEL_SPEED = 0.2
 """Slower than this, in m/s over the ground, a body is not going anywhere."""
 
 
-def metric_names(task: str) -> tuple[str, ...]:
-    return EPISODE if task == "gym" else EPISODE + EIGHT + FURTHER
+def metric_names(stage: Stage) -> tuple[str, ...]:
+    common = EPISODE if stage.task == "gym" else EPISODE + EIGHT + FURTHER
+    cells = (f"{test}_{name}" for test in stage.tests for name in headline_goals(stage))
+    return (*common, *TASKS[stage.task].figure_goals, *cells)
+
+
+def headline_goals(stage: Stage) -> Mapping[str, Goal]:
+    """The metrics that each of the stage's tests reports, and policies are compared by."""
+    return TASKS[stage.task].figure_goals or {stage.objective: stage.goal}
+
+
+def in_order(names: Iterable[str]) -> list[str]:
+    """The common metrics first, and then those of single tasks, each once."""
+    found = dict.fromkeys(names)
+    return list(dict.fromkeys([*(n for n in EPISODE + EIGHT + FURTHER if n in found), *found]))
 
 
 def measure(motion: Motion, dt: float) -> dict[str, float]:

@@ -22,19 +22,41 @@ class OnnxPolicy:
             raise BadInputError(f"{name} is not a usable ONNX file: {error}") from None
         self._name = name
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
-        self._input = self._session.get_inputs()[0]
+        self._inputs = self._session.get_inputs()
+        self._memory: list[np.ndarray] = []
+
+    def forget(self) -> None:
+        """Call as episodes begin. A second input is a memory, which the second output renews."""
+        self._memory = []
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
-        if self._input.shape[0] == 1 and len(observations) > 1:  # Exported for one robot at a time.
-            return np.concatenate([self(row[None]) for row in observations])
-        return self._session.run(None, {self._input.name: observations})[0]
+        robots = len(observations)
+        blank = [np.zeros((robots, slot.shape[1]), np.float32) for slot in self._inputs[1:]]
+        given = [observations, *(self._memory or blank)]
+        if self._inputs[0].shape[0] == 1:  # Exported for one robot at a time.
+            singly = (self._run([part[None] for part in row]) for row in zip(*given, strict=True))
+            results = [np.concatenate(parts) for parts in zip(*singly, strict=True)]
+        else:
+            results = self._run(given)
+        self._memory = results[1 : len(given)]
+        return results[0]
 
     def check_fits(self, stage: str, observations: int, actions: int) -> None:
-        inputs, output = self._session.get_inputs(), self._session.get_outputs()[0]
-        found = ([(given.type, given.shape[1:]) for given in inputs], output.shape[1:])
-        if found != ([("tensor(float)", [observations])], [actions]):
-            takes = " and ".join(f"{given.type} {given.shape}" for given in inputs)
+        outputs = self._session.get_outputs()[: len(self._inputs)]
+        taken, given = ([part.shape[1:] for part in parts] for parts in (self._inputs, outputs))
+        floats = all(part.type == "tensor(float)" for part in self._inputs)
+        sized = all(len(shape) == 1 and isinstance(shape[0], int) for shape in taken)
+        if not (
+            floats and sized and taken[:1] == [[observations]] and given == [[actions], *taken[1:]]
+        ):
+            takes = " and ".join(f"{part.type} {part.shape}" for part in self._inputs)
+            gives = " and ".join(str(part.shape) for part in outputs)
             raise BadInputError(
-                f"{self._name} takes {takes} and gives {output.shape}, but stage {stage} has "
-                f"{observations} float32 observations and {actions} actions."
+                f"{self._name} takes {takes} and gives {gives}, but stage {stage} has "
+                f"{observations} float32 observations and {actions} actions. "
+                "A memory needs an input and an output of the same size."
             )
+
+    def _run(self, given: list[np.ndarray]) -> list[np.ndarray]:
+        feed = {slot.name: value for slot, value in zip(self._inputs, given, strict=True)}
+        return list(self._session.run(None, feed))

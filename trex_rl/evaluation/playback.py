@@ -1,6 +1,6 @@
 """Plays a scene step by step, for the camera and the viewer."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import count
 
@@ -8,6 +8,7 @@ import mujoco
 import numpy as np
 
 from trex_rl.envs.mujoco_task import MujocoTask
+from trex_rl.envs.overlay import Overlay
 from trex_rl.envs.streams import Purpose, Streams
 from trex_rl.envs.task import Task
 from trex_rl.envs.walk.model_file import read_model, root_joint
@@ -25,6 +26,8 @@ class Playback:
     dt: float
     steps: Iterator[object]
     """Each item leaves `data` at the next moment. Only positions are kept up to date."""
+    overlay: Callable[[], Overlay] = Overlay
+    press: Callable[[str], None] = lambda key: None
 
 
 def play(scene: Scene) -> Playback:
@@ -41,18 +44,20 @@ def play(scene: Scene) -> Playback:
             mujoco.mj_fwdPosition(model, data)
             yield
 
-    return Playback(model, data, task.root_body, task.dt, show())
+    return Playback(model, data, task.root_body, task.dt, show(), task.overlay, task.press)
 
 
 def episodes(task: Task, policy: bytes | None) -> Iterator[None]:
     """Steps one environment for ever, pausing at each state."""
-    act = OnnxPolicy(policy) if policy else lambda _: np.zeros((1, *task.action_space.shape))
+    act, rest = policy and OnnxPolicy(policy), np.zeros((1, *task.action_space.shape))
     while True:
         task.reset(np.arange(1))
+        if act:
+            act.forget()
         yield
         over = False
         while not over:
-            outcome = task.step(act(task.observe()))
+            outcome = task.step(act(task.observe()) if act else rest)
             over = outcome.terminated[0] or outcome.truncated[0]
             yield
 

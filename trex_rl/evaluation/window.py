@@ -4,6 +4,7 @@ import os
 import sys
 import threading
 import time
+from queue import SimpleQueue
 
 import mujoco
 
@@ -13,6 +14,8 @@ from trex_rl.evaluation.playback import play
 from trex_rl.evaluation.video import Scene
 
 REFRESH_SECONDS = 1 / 60
+KEY_NAMES = {32: "space", 44: ",", 46: ".", 262: "right", 263: "left", 264: "down", 265: "up"}
+"""By GLFW's codes. The viewer keeps the letters for itself."""
 
 
 def show(scene: Scene) -> None:
@@ -26,10 +29,15 @@ def show(scene: Scene) -> None:
 
     playback = play(scene)
     next(playback.steps)
+    pressed: SimpleQueue[int] = SimpleQueue()
     others = set(threading.enumerate())
     try:
         viewer = launch_passive(
-            playback.model, playback.data, show_left_ui=False, show_right_ui=False
+            playback.model,
+            playback.data,
+            key_callback=pressed.put,
+            show_left_ui=False,
+            show_right_ui=False,
         )
     except RuntimeError as error:
         raise BadInputError(f"{error}. On macOS, run: mjpython -m trex_rl view ...") from None
@@ -39,9 +47,15 @@ def show(scene: Scene) -> None:
         steps = max(1, round(REFRESH_SECONDS / playback.dt))
         while viewer.is_running():
             due = time.monotonic() + steps * playback.dt
+            while not pressed.empty():
+                playback.press(KEY_NAMES.get(pressed.get(), ""))
             with viewer.lock():
                 for _ in range(steps):
                     next(playback.steps)
+                overlay, viewer.user_scn.ngeom = playback.overlay(), 0
+                overlay.draw_arrows(viewer.user_scn)
+            if overlay.caption:
+                viewer.set_texts((None, None, overlay.caption, ""))
             viewer.sync()
             time.sleep(max(0, due - time.monotonic()))
     finally:

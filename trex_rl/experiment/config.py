@@ -84,7 +84,7 @@ class Config(Settings):
 
     @model_validator(mode="after")
     def _check_across_groups(self) -> Self:
-        metrics = metric_names(self.stage.task)
+        metrics = metric_names(self.stage)
         for name in (self.stage.objective, *self.stage.gate):
             if name not in metrics:
                 raise BadInputError(unknown(f"{self.stage.name} metric", name, metrics))
@@ -107,7 +107,8 @@ class Config(Settings):
         return {
             "algorithm": self.algorithm.model_dump(mode="json", exclude_defaults=True),
             "task": stage.task,
-            "evaluated": _task_identity(stage, training=False),
+            "evaluated": _task_identity(stage, training=False)
+            | ({"tests": stage.tests} if stage.tests else {}),
             "trained": _task_identity(stage, training=True),
             "reward": {term: weight for term, weight in stage.reward.items() if weight},
             **({"initial_reward": stage.initial_reward} if stage.initial_reward else {}),

@@ -73,8 +73,8 @@ class Inputs:
         return name
 
     def shape(self, config: Config) -> Shape:
-        observations, actions = self.outline(config.stage).sizes
-        widths = [observations, *config.algorithm.hidden, actions]
+        outline = self.outline(config.stage)
+        widths = [outline.policy_inputs, *config.algorithm.hidden, outline.sizes[1]]
         return config.algorithm.name, [(after, before) for before, after in pairwise(widths)]
 
     def check_inherits(self, config: Config, parent: Shape, source: str) -> None:

@@ -2,7 +2,6 @@
 
 import os
 import socket
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,6 +10,7 @@ import psutil
 from filelock import FileLock, Timeout
 
 from trex_rl.errors import BadInputError
+from trex_rl.experiment.process import find_process, repeating
 from trex_rl.experiment.store import Store
 
 LEASE = "driver.json"
@@ -25,12 +25,7 @@ def live_driver(store: Store) -> str | None:
     if lease is None:
         return None
     if lease["host"] == socket.gethostname():
-        try:
-            process = psutil.Process(lease["pid"])
-            same = abs(process.create_time() - lease["started"]) < 2
-            alive = same and process.status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            alive = False
+        alive = find_process(lease["pid"], lease["started"]) is not None
     else:
         alive = time.time() - lease["beat"] < STALE
     return f"process {lease['pid']} on {lease['host']}" if alive else None
@@ -46,20 +41,15 @@ def driver_lock(store: Store) -> Iterator[None]:
             "started": psutil.Process().create_time(),
         }
         store.write_json(LEASE, {**lease, "beat": time.time()})
-        released = threading.Event()
 
         def beat() -> None:
-            while not released.wait(HEARTBEAT):
-                with suppress(OSError):
-                    store.write_json(LEASE, {**lease, "beat": time.time()})
+            with suppress(OSError):
+                store.write_json(LEASE, {**lease, "beat": time.time()})
 
-        heart = threading.Thread(target=beat, daemon=True)
-        heart.start()
         try:
-            yield
+            with repeating(beat, HEARTBEAT):
+                yield
         finally:
-            released.set()
-            heart.join()
             store.remove(LEASE)
 
 

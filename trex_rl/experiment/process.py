@@ -71,3 +71,31 @@ def end_processes(processes: list[psutil.Process]) -> None:
     for process in processes:
         with suppress(psutil.NoSuchProcess):
             process.kill()
+
+
+def find_process(pid: int, started: float) -> psutil.Process | None:
+    """If it still runs. Ids are reused, so the time at which it started must match too."""
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(pid)
+        if abs(process.create_time() - started) < 2 and process.status() != psutil.STATUS_ZOMBIE:
+            return process
+    return None
+
+
+@contextmanager
+def repeating(work: Callable[[], float | None], pause: float) -> Iterator[None]:
+    """Calls `work` in a thread, after each pause. It may ask for a longer one by returning it."""
+    ended = threading.Event()
+
+    def loop() -> None:
+        wanted = 0.0
+        while not ended.wait(max(pause, wanted)):
+            wanted = work() or 0
+
+    thread = threading.Thread(target=loop, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()

@@ -100,6 +100,9 @@ class State(BaseModel):
     saved_timesteps: int = 0
     seconds: float = 0
     share: float = 0
+    began_at: float = 0
+    """When its latest attempt was ready to train, and when it was last heard of: Unix times."""
+    seen_at: float = 0
     activity: str = ""
     """What it is doing now; empty when it is not running."""
     node: str = ""

@@ -1,6 +1,5 @@
 """Checks a sweep, then drives it to its end."""
 
-import errno
 import json
 import tempfile
 import time
@@ -9,7 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Protocol
 
-from trex_rl.errors import BadInputError
+from trex_rl.errors import BadInputError, is_disk_full
 from trex_rl.experiment.embedded import keep_ray_local
 from trex_rl.experiment.lock import driver_lock
 from trex_rl.experiment.machine import check_address, check_fits_here, check_writable, local_cpus
@@ -109,7 +108,7 @@ class Run:
                 if not self.finished:
                     self._launch()
         except OSError as error:
-            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            if not is_disk_full(error):
                 raise
             self._disk_full()
         end_processes(descendants())
@@ -244,7 +243,7 @@ class Run:
             self.problem = str(error)
         except OSError as error:
             self.problem = f"Cannot write to {self.store}: {error}. The same command carries on."
-            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            if is_disk_full(error):
                 self._disk_full()
 
     @contextmanager

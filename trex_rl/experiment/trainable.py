@@ -1,13 +1,12 @@
 """A Tune actor that runs one order after another, which saves ten seconds of imports on each."""
 
-import errno
 import logging
 from collections.abc import Generator
 from typing import TYPE_CHECKING, Any
 
 from ray.tune import PlacementGroupFactory, Trainable
 
-from trex_rl.errors import BadInputError, DivergedError
+from trex_rl.errors import BadInputError, DivergedError, is_disk_full
 from trex_rl.experiment.order import Order
 from trex_rl.experiment.records import State
 
@@ -48,8 +47,7 @@ class TrialActor(Trainable):
             result = {
                 "error": str(error) if plain else f"{type(error).__name__}: {error}",
                 "retry": not plain,
-                "disk_full": isinstance(error, OSError)
-                and error.errno in (errno.ENOSPC, errno.EDQUOT),
+                "disk_full": is_disk_full(error),
                 "done": True,
             }
         if result["done"]:

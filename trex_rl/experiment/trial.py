@@ -7,6 +7,7 @@ from collections.abc import Generator
 from contextlib import suppress
 from typing import Any
 
+import psutil
 import ray
 import safetensors.numpy
 import torch
@@ -122,17 +123,19 @@ class TrialRun:
             self.algorithm.agent.inherit(
                 _as_torch(safetensors.numpy.load(self.output.read(self.order.start)))
             )
-        self.state.saved_timesteps = self.algorithm.timesteps
+        self.state.saved_timesteps, self.state.began_at = self.algorithm.timesteps, time.time()
         self.state.node = ray.get_runtime_context().get_node_id()
         self.state.runner_nodes = self.algorithm.runner_nodes()
         self.state.code = self.state.code if self._complete else code_version()
         self._write_rows()
+        self._clock_zero = time.monotonic() - self.algorithm.seconds
 
     def _train_slice(self) -> None:
         algorithm, during = self.algorithm, self.config.evaluation.during
         slice_ends, rows = time.monotonic() + SLICE_SECONDS, len(self._rows)
         while algorithm.share < self.order.until and time.monotonic() < slice_ends:
             before = algorithm.share
+            algorithm.seconds_aside = time.monotonic() - self._clock_zero - algorithm.seconds
             result = algorithm.train()
             self._sums.update(result["sums"])
             interim = algorithm.share < 1 and int(before * (during + 1)) < int(
@@ -163,6 +166,7 @@ class TrialRun:
             "episode_length": sums["episode_length"] / episodes if episodes else None,
             "episodes": episodes,
             "blow_ups": sums["blow_ups"],
+            "memory_mb": round(psutil.Process().memory_info().rss / 1e6),
             **{
                 name: total / sums["steps"]
                 for name, total in sums.items()
@@ -207,9 +211,8 @@ class TrialRun:
             "stage": self.config.stage.name,
             "command": self.order.command,
         }
-        return export_policy(
-            self.algorithm.agent.policy, self.algorithm.job.outline.action_space, about
-        )
+        policy, outline = self.algorithm.agent.policy, self.algorithm.job.outline
+        return export_policy(policy, outline.action_space, about, outline.perception)
 
     def _evaluate(self, policy: bytes, episodes: int, purpose: Purpose) -> Evaluation:
         with unpacked_model(self._archive) as path:
@@ -246,11 +249,8 @@ class TrialRun:
     def _publish(self, activity: str) -> State:
         self._check_owner()
         state, algorithm = self.state, self.algorithm
-        state.timesteps, state.seconds, state.activity = (
-            algorithm.timesteps,
-            algorithm.seconds,
-            activity,
-        )
+        state.timesteps, state.seconds = algorithm.timesteps, algorithm.seconds
+        state.activity, state.seen_at = activity, time.time()
         state.share = 1 if self._complete else algorithm.share
         state.write(self.folder)
         return state

@@ -10,7 +10,7 @@ from urllib.parse import quote
 import jinja2
 from plotly.offline import get_plotlyjs
 
-from trex_rl.evaluation.metrics import EIGHT
+from trex_rl.evaluation.metrics import EIGHT, EPISODE, FURTHER, in_order
 from trex_rl.experiment.records import read_metrics
 from trex_rl.experiment.results import EPISODES, VIDEO, Result, swept_keys
 from trex_rl.experiment.store import Store
@@ -64,6 +64,7 @@ def _section(comparison: Comparison, folder: Store) -> dict[str, Any]:
     examples = [_median_seed(entry) for entry in top[:FILMED_SETTINGS]]
     details = [(result and result.folder.read_json(EPISODES)) or {} for result in examples]
     swept = comparison.searched or comparison.entries
+    measured = in_order(name for result in comparison.results for name in result.metrics)
     learning = [
         plots.curves(runs, "timesteps", "episode_return", ("environment steps", "training return")),
         plots.curves(runs, "seconds", "episode_return", ("seconds of training", "training return")),
@@ -75,9 +76,8 @@ def _section(comparison: Comparison, folder: Store) -> dict[str, Any]:
     ]
     return {
         "comparison": comparison,
-        "metrics": ["episode_length", *EIGHT]
-        if any(EIGHT[0] in result.metrics for result in comparison.results)
-        else [],
+        "metrics": ["episode_length", *EIGHT] if EIGHT[0] in measured else [],
+        "tests": [name for name in measured if name not in EPISODE + EIGHT + FURTHER],
         "learning": list(filter(None, learning)),
         "terms": plots.reward_terms(runs),
         "footfalls": plots.footfalls([detail.get("footfalls", {}) for detail in details]),

@@ -2,13 +2,13 @@
 
 import logging
 import shlex
-import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 
 import yaml
 
+from trex_rl.experiment.process import repeating
 from trex_rl.experiment.results import Result, load_results
 from trex_rl.experiment.store import Store
 from trex_rl.report.comparison import Comparison, compare
@@ -41,27 +41,16 @@ def distinct(results: Sequence[Result]) -> list[Result]:
     return list(chosen.values())
 
 
-@contextmanager
-def kept_current(store: Store) -> Iterator[None]:
-    ended = threading.Event()
+def kept_current(store: Store) -> AbstractContextManager[None]:
+    def refresh() -> float:
+        started = time.thread_time()
+        try:
+            publish(store)
+        except Exception:  # A view must not stop the training; the last one is not excused.
+            logging.getLogger(__name__).exception("Could not refresh the report")
+        return IDLE_RATIO * (time.thread_time() - started)
 
-    def refresh() -> None:
-        pause: float = REFRESH_SECONDS
-        while not ended.wait(pause):
-            started = time.thread_time()
-            try:
-                publish(store)
-            except Exception:  # A view must not stop the training; the last one is not excused.
-                logging.getLogger(__name__).exception("Could not refresh the report")
-            pause = max(REFRESH_SECONDS, IDLE_RATIO * (time.thread_time() - started))
-
-    thread = threading.Thread(target=refresh, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        ended.set()
-        thread.join()
+    return repeating(refresh, REFRESH_SECONDS)
 
 
 def _as_sweep_file(result: Result, verdict: str) -> str:

@@ -42,6 +42,13 @@ def interval(scores: Sequence[float]) -> tuple[float, float] | None:
     return float(result.confidence_interval.low), float(result.confidence_interval.high)
 
 
+def margin_of_mean(values: np.ndarray) -> float | None:
+    """Half the width of the interval for a mean over episodes."""
+    if len(values) < 2 or not np.isfinite(values).all():
+        return None
+    return float(stats.sem(values) * stats.t.ppf((1 + CONFIDENCE) / 2, len(values) - 1))
+
+
 def probability_of_improvement(ours: Sequence[float], theirs: Sequence[float]) -> float:
     """That a run of ours scores higher than a run of theirs; a tie counts half."""
     return float((1 + np.sign(np.subtract.outer(ours, theirs)).mean()) / 2)

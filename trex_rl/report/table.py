@@ -5,7 +5,7 @@ import io
 from collections.abc import Sequence
 from typing import Any
 
-from trex_rl.evaluation.metrics import EIGHT, EPISODE, FURTHER
+from trex_rl.evaluation.metrics import EPISODE, in_order
 from trex_rl.experiment.results import Result, shown, swept_keys
 
 FIXED = ("trial", "algorithm", "stage", "seed", "status", "timesteps", "seconds", "parent", "path")
@@ -14,8 +14,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 def results_csv(results: Sequence[Result]) -> str:
     keys = swept_keys(results)
-    measured = {name for result in results for name in result.metrics}
-    metrics = [*EPISODE, *(name for name in EIGHT + FURTHER if name in measured)]
+    metrics = in_order([*EPISODE, *(name for result in results for name in result.metrics)])
     text = io.StringIO()
     writer = csv.writer(text)
     # A swept budget must not share its column with the steps that were taken.

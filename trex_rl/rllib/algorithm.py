@@ -38,6 +38,8 @@ class ArrayAlgorithm(Algorithm):
     def setup(self, config: Any) -> None:
         self.job: Job = self.config.job
         self.timesteps, self.seconds = 0, 0.0
+        self.seconds_aside = 0.0
+        """Spent between steps, on checkpoints and videos. A time limit counts them too."""
         self._last_step_seconds = 0.0
         torch.set_num_threads(max(1, int(self.config.num_cpus_for_main_process)))
         self._seed_learner()
@@ -52,7 +54,8 @@ class ArrayAlgorithm(Algorithm):
     @property
     def share(self) -> float:
         """How much of the budget is used: of steps, or of time if that runs out first."""
-        ahead = self.seconds + self._last_step_seconds
+        # Room for one more step, and for writing the policy.
+        ahead = self.seconds + self.seconds_aside + 2 * self._last_step_seconds
         return min(
             1, max(self.timesteps / self.job.timesteps, ahead / (self.job.time_limit or math.inf))
         )

@@ -36,4 +36,4 @@ class ArrayConfig(AlgorithmConfig):
 
     @property
     def _model_config_auto_includes(self) -> dict[str, Any]:
-        return {"agent": self.job.agent}
+        return {"job": self.job}

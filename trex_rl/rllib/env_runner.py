@@ -9,7 +9,6 @@ from ray.rllib.core import DEFAULT_MODULE_ID
 from ray.rllib.env import INPUT_ENV_SPACES
 from ray.rllib.env.env_runner import EnvRunner
 
-from trex_rl.agents.build import build_policy
 from trex_rl.agents.policy import Policy
 from trex_rl.agents.rollout import Rollout
 from trex_rl.envs.streams import Purpose, Streams, generator
@@ -46,7 +45,7 @@ class ArrayEnvRunner(EnvRunner):
     ) -> tuple[Rollout, dict[str, float]]:
         sampler = self._sampler = self._sampler or self._make_sampler(timesteps)
         if self.policy is None:
-            self.policy = build_policy(self.config.job.agent, *self.config.job.outline.sizes)
+            self.policy = self.config.job.make_policy()
         if weights is not None:
             self.policy.load_state_dict(
                 {key: torch.tensor(value) for key, value in weights.items()}
@@ -73,4 +72,5 @@ class ArrayEnvRunner(EnvRunner):
         task = job.make_task(
             Streams.spawn(envs, job.seed, Purpose.TRAINING, timesteps), self._threads
         )
-        return Sampler(task, generator(job.seed, Purpose.EXPLORATION, timesteps, self.worker_index))
+        random = generator(job.seed, Purpose.EXPLORATION, timesteps, self.worker_index)
+        return Sampler(task, random, job.agent.true_state)

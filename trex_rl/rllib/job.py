@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from trex_rl.agents.build import build_policy
+from trex_rl.agents.policy import Policy
 from trex_rl.agents.settings import AgentSettings
 from trex_rl.envs.stage import Stage
 from trex_rl.envs.streams import Streams
@@ -25,7 +27,11 @@ class Job:
     @cached_property
     def outline(self) -> Outline:
         with unpacked_model(self.model_archive) as path:
-            return self.stage.with_model(path).outline()
+            return self.stage.with_model(path).outline(self.agent.true_state)
+
+    def make_policy(self) -> Policy:
+        outline = self.outline
+        return build_policy(self.agent, outline.policy_inputs, outline.sizes[1], outline.true_state)
 
     def make_task(self, streams: Streams, threads: int) -> Task:
         with unpacked_model(self.model_archive) as path:

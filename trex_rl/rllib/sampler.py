@@ -11,13 +11,13 @@ from trex_rl.envs.task import Task
 
 
 class Sampler:
-    def __init__(self, task: Task, random: np.random.Generator) -> None:
-        self.task = task
+    def __init__(self, task: Task, random: np.random.Generator, with_state: bool = False) -> None:
+        self.task, self._with_state = task, with_state
         self._random = random
         low, high = task.action_space.low, task.action_space.high
         self._centre, self._reach = (high + low) / 2, (high - low) / 2
         task.reset(np.arange(task.num_envs))
-        self._observations = task.observe()
+        self._observations = self._observe()
         self._returns = np.zeros(task.num_envs)
         self._lengths = np.zeros(task.num_envs, int)
         # First episodes are cut at random, or all robots would be at the same point for ever.
@@ -29,7 +29,7 @@ class Sampler:
     def sample(self, policy: Policy, length: int) -> tuple[Rollout, dict[str, float]]:
         """`length` steps of every environment, and sums to log: steps, episodes, reward terms."""
         task, shape = self.task, (length, self.task.num_envs)
-        seen = np.empty((*shape, *task.observation_space.shape), np.float32)
+        seen = np.empty((*shape, self._observations.shape[1]), np.float32)
         noise = self._random.standard_normal((*shape, policy.action_size), np.float32)
         rollout = Rollout(
             observations=seen,
@@ -49,7 +49,7 @@ class Sampler:
             self._lengths += 1
             over = outcome.terminated | outcome.truncated
             rollout.actions[t], rollout.rewards[t] = actions, outcome.rewards
-            rollout.next_observations[t] = self._observations = task.observe()
+            rollout.next_observations[t] = self._observations = self._observe()
             rollout.terminated[t] = outcome.terminated
             rollout.ends[t] = over | (self._lengths == self._cut_at)
             terms.append(list(outcome.terms.values()))
@@ -64,7 +64,11 @@ class Sampler:
         sums.update({f"reward/{name}": float(totals[i]) for i, name in enumerate(task.weights)})
         return rollout, dict(sums)
 
+    def _observe(self) -> np.ndarray:
+        inputs = self.task.policy_inputs()
+        return np.hstack([inputs, self.task.true_state()]) if self._with_state else inputs
+
     def _restart(self, ids: np.ndarray) -> None:
         self.task.reset(ids)
-        self._observations = self.task.observe()
+        self._observations = self._observe()
         self._returns[ids] = self._lengths[ids] = self._cut_at[ids] = 0

@@ -1,11 +1,8 @@
 """Balance: keep standing, facing still prey, while shoved from any side."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from trex_rl.envs.geometry import directions, length
-from trex_rl.envs.streams import Streams
 from trex_rl.envs.trex.body import SIGHT, TRex
 from trex_rl.settings import Settings, Span
 
@@ -20,18 +17,12 @@ class BalanceSettings(Settings):
 
 
 class Balance(TRex):
+    settings: BalanceSettings
     settings_class = BalanceSettings
     term_names = (*TRex.term_names, "drift")
 
-    def __init__(
-        self,
-        settings: BalanceSettings,
-        weights: Mapping[str, float],
-        streams: Streams,
-        threads: int = 1,
-    ) -> None:
-        super().__init__(settings, weights, streams, threads)
-        self.settings = settings
+    def prepare(self) -> None:
+        super().prepare()
         self._applied = self.sim.xfrc_applied[:, self.root_body, :2]
         self._push = np.zeros((self.num_envs, 2))
         self._push_starts = np.zeros(self.num_envs)

@@ -1,6 +1,5 @@
 """The T-Rex that all three stages share: its controls, senses, gait clock and reward terms."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import ClassVar
 
@@ -11,9 +10,7 @@ from gymnasium.spaces import Box
 from trex_rl.envs.geometry import directions, dot, into_frame, length, rotation_matrices, unit
 from trex_rl.envs.mirroring import ROTATION, VECTOR, joint_mirrors
 from trex_rl.envs.mujoco_task import GRAVITY, MujocoTask
-from trex_rl.envs.streams import Streams
 from trex_rl.envs.task import Motion
-from trex_rl.settings import Settings
 from trex_rl.symmetry import Mirror, Symmetry
 
 MODEL_FILE = Path(__file__).with_name("trex.xml")
@@ -24,6 +21,8 @@ FALLEN_TILT = np.radians(60)
 PREY_HEIGHT = 0.5
 SIGHT = 8.0
 """Prey farther than this many metres is reported at this distance."""
+SEEN_BEARINGS = np.radians([(-180, -30, 30, 180), (-45, -30, 30, 45)])
+"""True and reported. Prey behind is seen to one side, or a symmetric policy would not turn."""
 CONTACT_LOAD = 0.02
 """A foot is down when it carries this share of the body's weight."""
 ACCELERATION = 4.0
@@ -42,10 +41,7 @@ class TRex(MujocoTask):
         "slip", "off_beat", "foot_low", "foot_path", "lifted", "narrow", "locked_knee",
     )  # fmt: skip
 
-    def __init__(
-        self, settings: Settings, weights: Mapping[str, float], streams: Streams, threads: int = 1
-    ) -> None:
-        super().__init__(settings, weights, streams, threads)
+    def prepare(self) -> None:
         model, sim = self.model, self.sim
         self.observation_space = Box(-np.inf, np.inf, (OBSERVATIONS,), np.float32)
         self.position, self.velocity = self.qpos[:, :3], self.qvel[:, :3]
@@ -67,20 +63,10 @@ class TRex(MujocoTask):
         self._low, self._high = model.actuator_ctrlrange.T
         positions, speeds, actuators = joint_mirrors(model)
         same, feet, clock = Mirror.in_place(1), Mirror.reversal(2), Mirror.in_place(-1, -1)
-        senses = (
-            positions,
-            speeds,
-            VECTOR,
-            ROTATION,
-            VECTOR,
-            same,
-            feet,
-            VECTOR,
-            same,
-            clock,
-            same,
-        )
-        self.symmetry = Symmetry(Mirror.join(*senses), actuators)
+        body = (positions, speeds, VECTOR, ROTATION, VECTOR, same, feet)
+        senses = (*body, VECTOR, same, clock, same)
+        self._locate()
+        self.symmetry, self.state_mirror = Symmetry(Mirror.join(*senses), actuators), actuators
 
     def load_spec(self) -> mujoco.MjSpec:
         return mujoco.MjSpec.from_file(str(MODEL_FILE))
@@ -107,7 +93,8 @@ class TRex(MujocoTask):
     def observe(self) -> np.ndarray:
         x, y, z = (self.prey - self.position).T
         cos, sin = self.heading.T
-        prey = np.stack([cos * x + sin * y, cos * y - sin * x, z], axis=1)
+        bearing = np.interp(np.arctan2(cos * y - sin * x, cos * x + sin * y), *SEEN_BEARINGS)
+        prey = np.column_stack([np.hypot(x, y)[:, None] * directions(bearing), z])
         return np.concatenate(
             [
                 self.qpos[:, 7:],

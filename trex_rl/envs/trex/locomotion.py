@@ -1,13 +1,10 @@
 """Locomotion: follow prey that keeps ahead and swerves, at a wanted speed from a walk to a run."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from trex_rl.envs.geometry import directions, length
-from trex_rl.envs.streams import Streams
 from trex_rl.envs.trex.body import SIGHT, TRex
-from trex_rl.settings import NonNegative, Settings, Span
+from trex_rl.settings import Count, NonNegative, Settings, Span
 
 LEG_SECONDS = (3.0, 8.0)
 """How long the prey holds one rate of turn, and the hunter one wanted speed."""
@@ -20,21 +17,17 @@ class LocomotionSettings(Settings):
     speed: Span
     bearing: NonNegative
     swerve: NonNegative
+    episode_steps: Count
 
 
 class Locomotion(TRex):
+    settings: LocomotionSettings
     settings_class = LocomotionSettings
     term_names = (*TRex.term_names, "speed", "progress")
 
-    def __init__(
-        self,
-        settings: LocomotionSettings,
-        weights: Mapping[str, float],
-        streams: Streams,
-        threads: int = 1,
-    ) -> None:
-        super().__init__(settings, weights, streams, threads)
-        self.settings = settings
+    def prepare(self) -> None:
+        super().prepare()
+        self.max_steps = self.settings.episode_steps
         self._lead, self._bearing, self._turn_rate, self._leg_ends = np.zeros((4, self.num_envs))
 
     def begin_episodes(self, ids: np.ndarray) -> None:

@@ -4,7 +4,7 @@
   <option timestep="0.005" integrator="implicitfast" jacobian="sparse">
     <flag island="disable"/>
   </option>
-  <include file="scene.xml"/>
+  <include file="../scene.xml"/>
 
   <default>
     <joint axis="0 1 0" armature="0.05" damping="1"/>

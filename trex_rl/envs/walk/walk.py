@@ -1,14 +1,11 @@
 """Walk: any body with a free root moves along +x, cheaply and without falling."""
 
-from collections.abc import Mapping
-
 import mujoco
 import numpy as np
 from gymnasium.spaces import Box
 
 from trex_rl.envs.geometry import dot, into_frame, rotation_matrices, unit
 from trex_rl.envs.mujoco_task import GRAVITY, MujocoTask
-from trex_rl.envs.streams import Streams
 from trex_rl.envs.task import Motion
 from trex_rl.envs.walk.model_file import load_body, overlaps, root_joint, starting_pose
 from trex_rl.settings import NonNegative, Positive, Settings, Share
@@ -25,19 +22,12 @@ class WalkSettings(Settings):
 
 
 class Walk(MujocoTask):
+    settings: WalkSettings
     settings_class = WalkSettings
     term_names = ("forward", "energy", "fall", "alive")
     control_period = 0.02
 
-    def __init__(
-        self,
-        settings: WalkSettings,
-        weights: Mapping[str, float],
-        streams: Streams,
-        threads: int = 1,
-    ) -> None:
-        self.settings = settings
-        super().__init__(settings, weights, streams, threads)
+    def prepare(self) -> None:
         model = self.model
         joint = root_joint(model)
         self.root_body = int(model.jnt_bodyid[joint])
@@ -51,7 +41,9 @@ class Walk(MujocoTask):
         self._start = pose.qpos.copy()
         self._start[place + 2] += overlaps(model, pose)[0].max(initial=0)
         self._start_rotation = rotation_matrices(self._start[None, place + 3 : place + 7])[0]
-        self._fallen_height = settings.fallen_height_share * _standing_height(model, self._start)
+        self._fallen_height = self.settings.fallen_height_share * _standing_height(
+            model, self._start
+        )
 
         limited = model.actuator_ctrllimited[:, None]
         low, high = np.where(limited, model.actuator_ctrlrange, [-1, 1]).T

@@ -2,7 +2,7 @@
      Springs stand in for tendons and carry the neck and the tail. -->
 <mujoco model="walker">
   <option timestep="0.005" integrator="implicitfast" jacobian="sparse"/>
-  <include file="../trex/scene.xml"/>
+  <include file="../scene.xml"/>
 
   <default>
     <joint axis="0 1 0" armature="0.05"/>

@@ -1,0 +1,64 @@
+task: go1
+parent: null
+timesteps: 10000000
+objective: reward      # by the original weights, as the mean of the tests
+gate:
+  falls: {max: 0.05}
+
+pushed: 0              # the share of episodes with shoves,
+rough: 0               # on rough ground,
+randomised: 0          # and with their own friction, masses and joint zeros
+ground_seed: 0
+command_seconds: 5     # the mean time between changes of the command
+fallen_tilt: 90        # degrees
+clock_hertz: 2.5       # of the trot clock that our policies keep
+tests:                 # evaluation runs each
+  flat: {pushed: 0, rough: 0}
+  pushes: {pushed: 1, rough: 0}
+  rough: {pushed: 0, rough: 1}
+training:              # what differs while training
+  pushed: 0.5
+  rough: 0.25
+  randomised: 0.25
+  ground_seed: 1
+  command_seconds: 2.5
+  fallen_tilt: 60
+
+reward:                # for training only
+  linear: 2.5
+  angular: 1.2
+  vertical_speed: -0.5
+  rocking: -0.05
+  tilt: -5.0
+  joint_limits: -1.0
+  pose: 0.5
+  fall: -1.0
+  stand_still: -1.0
+  torque: -0.0002
+  energy: -0.0015
+  action_rate: -0.02
+  foot_clearance: -2.0
+  foot_peak: -0.2
+  slip: -0.1
+  air_time: 0.1
+  linear_error: -0.3
+  off_beat: -0.2
+  foot_path: 0.0
+initial_reward:        # a trot comes first; the costs are phased in
+  off_beat: -1.0
+  foot_path: -3.0
+  energy: -0.0005
+  foot_clearance: -1.0
+  stand_still: -0.3
+
+tuned:
+  ppo:
+    true_state: true
+    gamma: 0.97
+    gae_lambda: 0.85
+    noise: 0.18
+    entropy: 0.003
+    final_entropy_share: 0.1
+    target_kl: 0.03
+  sac: {timesteps: 3000000, true_state: true, gamma: 0.97, n_step: 3}
+  td3: {timesteps: 3000000, true_state: true, gamma: 0.97, n_step: 3}

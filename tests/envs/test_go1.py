@@ -1,0 +1,171 @@
+import mujoco
+import numpy as np
+import pytest
+from helpers import streams
+
+from trex_rl.envs.go1 import ground, rewards
+from trex_rl.envs.go1.commands import LIMITS, Commands
+from trex_rl.envs.go1.disturbances import Shoves
+from trex_rl.envs.go1.joystick import NOISE
+from trex_rl.envs.go1.model import HOME
+from trex_rl.envs.stage import Stage
+
+
+def started(count=1, in_training=False, **changes):
+    task = Stage.bundled("go1", **changes).make(streams(count), in_training)
+    task.reset(np.arange(count))
+    return task
+
+
+def stand(task, steps):
+    return [task.step(np.zeros((task.num_envs, 12))) for _ in range(steps)][-1]
+
+
+def test_the_robot_has_the_published_figures_and_stands_on_its_feet():
+    task = started(8)
+    assert task.mass == pytest.approx(12.743, abs=1e-3)
+    assert (task.dt, task.substeps, task.observe().shape) == (0.02, 5, (8, 48))
+    assert task.model.geom_conaffinity.sum() == 4
+    stand(task, 60)
+    assert task.motion().feet_down.all()
+    assert task.qpos[:, 2] == pytest.approx(0.27, abs=0.015)
+
+
+def test_observations_are_noisy_and_the_action_and_command_are_late():
+    task = started(200, command_seconds=0.02)
+    assert not task.observe()[:, 33:45].any()
+    task.step(np.full((200, 12), 0.1))
+    command = task.commands.now.copy()
+    task.step(np.full((200, 12), 3.0))
+    seen = task.observe()
+    np.testing.assert_allclose(seen[:, 33:45], 0.1)
+    np.testing.assert_allclose(seen[:, 45:], command, atol=1e-6)
+    assert (task.commands.now != command).any()
+    np.testing.assert_allclose(task.ctrl[0], HOME + 1.5)
+    true = [
+        task.velocity,
+        task.gyro,
+        -task.rotation[:, 2],
+        task.qpos[:, 7:] - HOME,
+        task.qvel[:, 6:],
+    ]
+    assert np.abs(seen[:, :33] - np.hstack(true)).max(0) == pytest.approx(NOISE, rel=0.06)
+    task.reset(np.arange(200))
+    assert not task.observe()[:, 33:45].any()
+
+
+def test_trunk_and_joint_terms_by_hand():
+    rolled = np.array([[[1, 0, 0], [0, 0.8, -0.6], [0, 0.6, 0.8]]])
+    command, velocity, gyro = np.array([[[1, 0, 0.5]], [[0.7, 0.4, 0.2]], [[0.3, 0, 1.0]]])
+    assert rewards.trunk_terms(command, velocity, gyro, rolled) == pytest.approx({
+        "linear": np.exp(-1), "angular": np.exp(-1), "linear_error": 0.5,
+        "vertical_speed": 0.4**2, "rocking": 0.3**2 + 0.6**2, "tilt": 0.36,
+    })  # fmt: skip
+    away, speeds, torques = np.zeros((3, 1, 12))
+    away[0, [0, 2]], speeds[0, :2], torques[0, :2] = (1, 1), (2, 1), (-3, 4)
+    limits = np.array([(-1, 1), (0, 2), (-3, -1)] * 4)
+    terms = rewards.joint_terms(HOME + away, speeds, torques, limits, np.array([False]))
+    assert terms == pytest.approx(
+        {"joint_limits": 0.3, "pose": np.exp(-1.1), "stand_still": 2, "torque": 12, "energy": 10}
+    )
+
+
+def test_a_step_is_paid_once_as_it_lands():
+    feet, paid = rewards.Footsteps(1, 0.02), []
+    for height in (0, *[0.03] * 4, 0.05, *[0.03] * 4, 0, 0):
+        heights = np.array([[height, 0, 0, 0]])
+        speeds, moving = np.full((1, 4), 4.0), np.array([True])
+        terms = feet.terms(heights == 0, heights, speeds, moving, np.zeros((1, 4)))
+        paid.append([terms["air_time"][0], terms["foot_peak"][0]])
+    assert paid.pop(10) == pytest.approx([0.2 - 0.1, 0.25])
+    assert not np.any(paid)
+    assert (terms["slip"], terms["foot_clearance"]) == pytest.approx((64, 0.8))
+
+
+def test_scoring_uses_the_original_weights_and_no_reward_is_negative():
+    changed = {"reward": {"linear": 0, "energy": -1e6}}
+    assert len(rewards.ORIGINAL_WEIGHTS) == 16
+    assert started(**changed).weights == rewards.ORIGINAL_WEIGHTS
+    outcome = stand(started(in_training=True, **changed), 1)
+    assert sum(outcome.terms.values()) < 0 == outcome.rewards
+
+
+def test_commands_keep_their_limits_pace_and_share_of_zeros():
+    commands = Commands(streams(400), mean_steps=10)
+    commands.begin(np.arange(400))
+    changes = 0
+    for _ in range(200):
+        commands.advance()
+        changes += (commands.now != commands.before)[:, 0].mean()
+    assert changes == pytest.approx(200 / 10 * 0.5, rel=0.1)
+    assert np.abs(commands.now).max(0) == pytest.approx(LIMITS, rel=0.05)
+    assert (commands.now != 0).mean(0) == pytest.approx([0.9, 0.25, 0.5], abs=0.06)
+
+
+def test_keys_take_over_the_joystick_for_good():
+    task = started(command_seconds=0.02)
+    for key in ["x", *["up"] * 9, "down", "left", "."]:
+        task.press(key)
+    stand(task, 5)
+    task.reset(np.arange(1))
+    assert task.observe()[0, 45:] == pytest.approx([1.2, -0.16, 0.24])
+    assert "+1.2 ahead" in task.overlay().caption
+    task.press("space")
+    assert not task.commands.now.any()
+
+
+def test_shoves_are_half_sines_from_all_sides_for_those_that_are_shoved():
+    shoves = Shoves(streams(300), mass=10, dt=0.02)
+    shoves.begin(np.arange(300), np.arange(300) > 0)
+    forces = np.array([shoves.forces(np.full(300, step)) for step in range(1000)])
+    strength = np.linalg.norm(forces, axis=2)
+    assert not strength[:, 0].any()
+    assert not strength[:50].any()
+    counts = (np.diff(strength > 0, axis=0).sum(0) / 2)[1:]
+    assert (counts.min(), counts.max()) == pytest.approx((6, 18), abs=1)
+    speed_added = strength.sum(0)[1:] * 0.02 / 10 / counts
+    assert speed_added.mean() == pytest.approx(1.5 / np.pi, rel=0.1)
+    assert len(np.unique(forces[:, 1][strength[:, 1] > 0] > 0, axis=0)) == 4
+
+
+def test_a_mix_puts_robots_on_their_own_ground_with_their_own_bodies():
+    task = started(60, rough=0.5, randomised=0.5)
+    stand(task, 40)
+    rough = task.qpos[:, 1] > 50
+    spread = np.ptp(task.sim.site_xpos[:, 1:, 2], axis=1)
+    assert np.median(spread[rough]) > 0.01 > 0.002 > np.median(spread[~rough])
+    masses = task.sim.expand("body_mass").sum(1)
+    assert 20 < np.isclose(masses, task.mass).sum() < 40
+    assert 1 < np.abs(masses - task.mass).max() < 2.3
+
+
+def test_rough_ground_has_no_edge_and_differs_between_training_and_tests():
+    near, far = started(rough=1), started(rough=1)
+    far.qpos[:, :2] += [3 * ground.PERIOD, -ground.PERIOD]
+    for task in (near, far):
+        task.qpos[:, 0] += ground.PERIOD / 2 - task.qpos[:, 0] % ground.PERIOD
+        stand(task, 30)
+    np.testing.assert_allclose(near.observe(), far.observe(), atol=1e-3)
+    assert (far.motion().position - near.motion().position)[0, 1] == pytest.approx(-ground.PERIOD)
+    model, data = near.model, near.sim.get_data(0)
+    mujoco.mj_forward(model, data)
+    starts = (np.array([x + 0.3, 102.7, 1]) for x in (-5, 5))
+    down, hit = np.array([0, 0, -1.0]), np.zeros(1, np.int32)
+    left, right = (mujoco.mj_ray(model, data, start, down, None, 1, -1, hit) for start in starts)
+    assert 0.95 < left == pytest.approx(right) != 1
+    assert not np.array_equal(model.hfield_data, started(in_training=True).model.hfield_data)
+
+
+def test_the_mirror_image_of_a_run_is_a_run_of_the_mirror_image():
+    task = started(2, command_seconds=1e6, clock_hertz=2.5)
+    seen, acted = task.outline(with_state=True).symmetry
+    task.qpos[:, :7], task.qvel[:] = [0, 0, 2, 1, 0, 0, 0], 0
+    task.qvel[:, :6] = [[1, 0.5, 0, 1, 0.5, 2], [1, -0.5, 0, -1, 0.5, -2]]
+    # The same wish for the trunk's middle reads differently at the IMU, which is off to one side.
+    task.commands.now[:] = [[1 + 0.0666, 0.3, 1], [1 - 0.0666, -0.3, -1]]
+    task.steps[1] = 10
+    for action in np.random.default_rng(0).normal(0, 0.2, (8, 12)):
+        task.step(np.stack([action, acted(action)]))
+    task._noise[:] = 0
+    own, mirrored = np.hstack([task.policy_inputs(), task.true_state()])
+    np.testing.assert_allclose(seen(own), mirrored, atol=0.03)

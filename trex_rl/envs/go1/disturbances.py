@@ -1,0 +1,58 @@
+"""What makes one robot's episode differ from another's: shoves, and a body of its own."""
+
+import mujoco
+import numpy as np
+from mujoco.batch import Batch
+from numpy.typing import ArrayLike
+
+from trex_rl.envs.geometry import directions
+from trex_rl.envs.streams import Streams
+
+TRUNK = 1
+
+
+class Shoves:
+    """Half-sine forces on the trunk. An episode keeps their rhythm and strength, not their side."""
+
+    def __init__(self, streams: Streams, mass: float, dt: float) -> None:
+        self._streams, self._mass, self._dt = streams, mass, dt
+        self._wait, self._seconds, self._peak = np.ones((3, len(streams)))
+        self._direction = np.zeros((len(streams), 2))
+
+    def begin(self, ids: np.ndarray, shoved: np.ndarray) -> None:
+        wait, seconds, speed = self._streams.uniform(ids, [1, 0.05, 0], [3, 0.2, 3], 3).T
+        self._wait[ids], self._seconds[ids] = np.round(wait / self._dt), seconds
+        self._peak[ids] = shoved * 0.5 * self._mass * speed / seconds
+
+    def forces(self, steps: np.ndarray) -> np.ndarray:
+        """Call once a step."""
+        length = np.round(self._seconds / self._dt) + 1
+        into = steps % (self._wait + length) - self._wait
+        starting = np.flatnonzero(into == 0)
+        if len(starting):
+            self._direction[starting] = directions(self._streams.uniform(starting, 0, 2 * np.pi))
+        strength = self._peak * np.sin(np.pi * into * self._dt / self._seconds) * (into >= 0)
+        return strength[:, None] * self._direction
+
+
+def vary_bodies(
+    sim: Batch, nominal: mujoco.MjModel, streams: Streams, ids: np.ndarray, varied: np.ndarray
+) -> np.ndarray:
+    """Give the `varied` among `ids` other physical figures, and the rest the nominal ones.
+
+    Returns how far each joint's sensor is off its zero.
+    """
+
+    def draw(low: float, high: float, size: int, otherwise: ArrayLike) -> np.ndarray:
+        return np.where(varied[:, None], streams.uniform(ids, low, high, size), otherwise)
+
+    grounds = nominal.body_geomnum[0]
+    friction = draw(0.4, 1.0, 1, nominal.geom_friction[:grounds, 0])
+    sim.expand("geom_friction")[ids, :grounds, 0] = friction
+    sim.expand("dof_frictionloss")[ids] = nominal.dof_frictionloss * draw(0.9, 1.1, nominal.nv, 1)
+    sim.expand("dof_armature")[ids] = nominal.dof_armature * draw(1, 1.05, nominal.nv, 1)
+    sim.expand("body_ipos")[ids, TRUNK] = nominal.body_ipos[TRUNK] + draw(-0.05, 0.05, 3, 0)
+    masses = nominal.body_mass * draw(0.9, 1.1, nominal.nbody, 1)
+    masses[:, TRUNK] += draw(-1, 1, 1, 0)[:, 0]
+    sim.expand("body_mass")[ids] = masses
+    return draw(-0.05, 0.05, nominal.nu, 0)

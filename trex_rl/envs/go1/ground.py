@@ -1,0 +1,43 @@
+"""Flat floor, and a patch of rough ground that repeats, so that a robot never reaches its edge."""
+
+import mujoco
+import numpy as np
+
+FLAT_FRICTION, ROUGH_FRICTION = 0.6, 1.0
+BUMP_HEIGHT = 0.05
+BUMP_SPACING = 0.078125
+PERIOD = 10.0
+"""Metres after which the bumps repeat."""
+MARGIN = 32
+"""Bumps on each side beyond the period."""
+ROUGH_CENTRE = np.array([0.0, 100.0])
+"""Farther from the flat robots' start than they can go in an episode."""
+
+
+def add_ground(spec: mujoco.MjSpec, rough_seed: int | None) -> None:
+    floor = spec.geom("floor")
+    floor.priority, floor.friction[0] = 1, FLAT_FRICTION
+    if rough_seed is None:
+        return
+    heights = bumps(rough_seed)
+    reach = (len(heights) - 1) * BUMP_SPACING / 2
+    spec.add_hfield(
+        name="rough", nrow=len(heights), ncol=len(heights), userdata=heights.ravel(),
+        size=(reach, reach, BUMP_HEIGHT, 1),
+    )  # fmt: skip
+    rough = spec.worldbody.add_geom(
+        name="rough", type=mujoco.mjtGeom.mjGEOM_HFIELD, hfieldname="rough", pos=(*ROUGH_CENTRE, 0),
+        contype=1, conaffinity=0, priority=1, rgba=(0.74, 0.68, 0.53, 1),
+    )  # fmt: skip
+    rough.friction[0] = ROUGH_FRICTION
+
+
+def bumps(seed: int) -> np.ndarray:
+    """Independent heights from 0 to 1, the hardest kind for a blind robot."""
+    size = round(PERIOD / BUMP_SPACING)
+    return np.pad(np.random.default_rng(seed).random((size, size)), MARGIN, mode="wrap")
+
+
+def overshoot(places: np.ndarray) -> np.ndarray:
+    """Whole periods by which to move robots on rough ground back to its middle."""
+    return PERIOD * np.round((places - ROUGH_CENTRE) / PERIOD)
