@@ -10,7 +10,8 @@ lr: 1.0e-3
 final_lr_share: 0.1      # the rate falls linearly to this share of lr
 gamma: 0.98
 noise: 0.12              # standard deviation added to actions, which span -1 to 1
-smoothing: 0.05          # the same on the target policy's actions,
+final_noise_share: 1.0   # it falls linearly to this share
+smoothing: 0.05          # the deviation added to the target policy's actions,
 smoothing_clip: 0.15     # up to this much
 batch_size: 256
 updates_per_step: 0.02   # gradient steps per environment step

@@ -16,20 +16,23 @@ tuned:
     rollout_length: 128
     minibatch_size: 256
     epochs: 8
-    lr: 5.0e-4
+    lr: 8.0e-4
+    max_ratio: 3
     gamma: 0.99
     gae_lambda: 0.95
+    hidden: [64, 64]
+    critic_hidden: [64, 64]
     noise: 0.6
     warm_noise: 0.3
   sac:
-    num_envs: 8
+    num_envs: 16
     rollout_length: 16
     gamma: 0.99
     noise: 0.6
     target_noise: 0.1
     initial_temperature: 0.01
     updates_per_step: 0.1
-    min_updates: 10000
+    min_updates: 6000
     replay_size: 500000
     learning_starts: 2000
     n_step: 3
@@ -37,14 +40,15 @@ tuned:
     action_gain: 1
     saturation_cost: 0.001
   td3:
-    num_envs: 8
+    num_envs: 16
     rollout_length: 16
     gamma: 0.99
-    noise: 0.2
+    noise: 0.35
+    final_noise_share: 0.25
     smoothing: 0.1
     smoothing_clip: 0.3
     updates_per_step: 0.1
-    min_updates: 10000
+    min_updates: 6000
     replay_size: 500000
     learning_starts: 2000
     n_step: 3

@@ -15,16 +15,17 @@ training:         # what differs while training
 
 reward:
   bite: 100.0
-  fall: -100.0
-  alive: 0.3
-  approach: 0.4
+  fall: -150.0
+  alive: 0.2
+  approach: 0.45
+  turn: 0.4
   head_high: -0.7
   off_beat: -0.7
   foot_low: -1.5
   tilt: -0.5
   height: -2.0
   spin: -0.01
-  heading: -1.0
+  heading: -0.3
   power: -0.03
   action_rate: -0.03
   slip: -0.1

@@ -84,9 +84,9 @@ def test_the_export_acts_as_the_policy_does_on_raw_observations(name):
 @each_algorithm
 def test_an_export_with_a_memory_acts_as_training_does_without_the_true_state(name):
     algorithm = train(build(name, "stage=go1"))
-    policy, act = algorithm.agent.policy, exported(algorithm)
+    policy = algorithm.agent.policy
     policy.actor[-1].weight.data *= 0.3 / policy.actor[-1].weight.norm()
-    task = algorithm.job.make_task(streams(3), 1)
+    act, task = exported(algorithm), algorithm.job.make_task(streams(3), 1)
     for _ in range(2):
         task.reset(np.arange(3))
         act.forget()
@@ -107,6 +107,13 @@ def test_a_warm_start_crosses_a_change_of_true_state(parent_sees):
     np.testing.assert_allclose(exported(child)(seen), exported(parent)(seen), atol=1e-6)
     widths = [each.agent.critic[0].in_features for each in (parent, child)]
     assert widths == ([104, 83] if parent_sees else [83, 104])
+
+
+def test_td3s_noise_fades_and_a_warm_start_lifts_it():
+    parent, child = train(build("td3", "algorithm.final_noise_share=0")), build("td3")
+    assert parent.agent.policy.noise == pytest.approx(parent.job.agent.noise / 8)
+    child.agent.inherit(parent.agent.snapshot())
+    assert child.agent.policy.noise == pytest.approx(child.job.agent.noise)
 
 
 def test_the_entropy_bonus_fades():

@@ -93,12 +93,13 @@ class SquashedGaussianPolicy(Policy):
 
 class NoisyDeterministicPolicy(Policy):
     squashed = True
+    noise: Tensor
 
     def __init__(
         self, observations: int, actions: int, settings: AgentSettings, true_state: int
     ) -> None:
         super().__init__(observations, actions, settings, true_state)
-        self.noise = settings.noise
+        self.register_buffer("noise", torch.tensor(settings.noise))
 
     def explore(self, observations: Tensor, noise: Tensor) -> Tensor:
         return (self(observations) + self.noise * noise).clamp(-1, 1)

@@ -62,6 +62,7 @@ class TD3Settings(OffPolicySettings):
     smoothing: NonNegative
     smoothing_clip: NonNegative
     both_critics: bool
+    final_noise_share: Share = 1.0
 
 
 ALGORITHMS: dict[str, type[AgentSettings]] = {

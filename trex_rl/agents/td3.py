@@ -5,14 +5,17 @@ import copy
 import torch
 from torch import Tensor
 
+from trex_rl.agents.agent import Progress
 from trex_rl.agents.off_policy import OffPolicyAgent
 from trex_rl.agents.optimiser import Adam
 from trex_rl.agents.policy import NoisyDeterministicPolicy
+from trex_rl.agents.rollout import Rollout
 from trex_rl.agents.settings import TD3Settings
 from trex_rl.symmetry import Symmetry
 
 
 class TD3(OffPolicyAgent):
+    policy: NoisyDeterministicPolicy
     settings: TD3Settings
 
     def __init__(
@@ -23,6 +26,15 @@ class TD3(OffPolicyAgent):
         self.actor_adam = Adam(policy.parameters(), settings.lr)
         self._leaders += policy.actor.parameters()
         self._followers += self.target_actor.parameters()
+
+    def restart_learning(self) -> None:
+        super().restart_learning()
+        self.policy.noise.fill_(self.settings.noise)
+
+    def learn(self, rollout: Rollout, progress: Progress) -> dict[str, float]:
+        noise = self.settings.noise * progress.fading_to(self.settings.final_noise_share)
+        self.policy.noise.fill_(noise)
+        return {**super().learn(rollout, progress), "noise": noise}
 
     def next_values(self, next_observations: Tensor) -> Tensor:
         actions = self.target_actor(next_observations).tanh()

@@ -16,6 +16,8 @@ UPRIGHT_TILT = np.radians(35)
 UPRIGHT_HEIGHT = 0.85
 UPRIGHT_SINK_RATE = 1.5
 FLEEING_SHARE = {"still": 0.0, "mixed": 0.4, "fleeing": 1.0}
+TURN_RATE = 3.0
+"""Radians a second beyond which turning earns no more."""
 TURNING_SPEED = 1.0
 FACING = (0.0, 0.8)
 """Between these cosines of the prey's bearing, the wanted speed rises from a walk to the sprint."""
@@ -31,16 +33,17 @@ class HuntingSettings(Settings):
 class Hunting(TRex):
     settings: HuntingSettings
     settings_class = HuntingSettings
-    term_names = (*TRex.term_names, "approach", "head_high", "bite")
+    term_names = (*TRex.term_names, "approach", "turn", "head_high", "bite")
 
     def prepare(self) -> None:
         super().prepare()
-        self._prey_speed, self._gap = np.zeros((2, self.num_envs))
+        self._prey_speed, self._gap, self._aside = np.zeros((3, self.num_envs))
         self._bit = np.zeros(self.num_envs, bool)
 
     def reset(self, ids: np.ndarray) -> None:
         super().reset(ids)
         self._gap[ids] = self.prey_distance()[ids]
+        self._aside[ids] = self._angle_to_prey()[ids]
 
     def begin_episodes(self, ids: np.ndarray) -> None:
         super().begin_episodes(ids)
@@ -67,13 +70,19 @@ class Hunting(TRex):
             & ~fallen
         )
         self._bit = (gap < BITE_DISTANCE) & upright
-        closing = (self._gap - gap) / self.dt
+        # Progress is paid, not distance charged: a long chase must not cost more than a fall.
+        closing = (self._gap - gap) / self.dt + self._prey_speed
+        aside = self._angle_to_prey()
         near = np.clip(2 - length((self.prey - self.mouth)[:, :2]) / 2, 0, 1)
-        terms["approach"] = np.minimum(closing, self.settings.speed - self._prey_speed)
+        terms["approach"] = np.minimum(closing, self.settings.speed)
+        terms["turn"] = np.clip((self._aside - aside) / self.dt, -TURN_RATE, TURN_RATE)
         terms["head_high"] = near * np.maximum(self.mouth[:, 2] - PREY_HEIGHT - 0.15, 0)
         terms["bite"] = self._bit
-        self._gap = gap
+        self._gap, self._aside = gap, aside
         return terms, fallen | self._bit
 
     def motion(self) -> Motion:
         return super().motion()._replace(bit=self._bit.copy())
+
+    def _angle_to_prey(self) -> np.ndarray:
+        return np.arccos(dot(self.heading, self.toward_prey).clip(-1, 1))
