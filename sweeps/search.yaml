@@ -1,21 +1,17 @@
-# Which of PPO's settings bring the shipped runner's mouth to the prey soonest?
+# Which reward weights and settings make the shipped runner cheaper per metre, in a short fine-tune?
 # The best of 20 draws then meets the default on fresh seeds.
 algorithm: ppo
-stage: hunting
-init_from: pretrained
+stage: locomotion
+init_from: pretrained:locomotion
 seed: 0
 timesteps: 120000
 evaluation.during: 0
-stage.training.prey: still
-stage.objective: min_prey_distance  # so short a budget ends before most settings bite
+stage.objective: cost_of_transport
 stage.goal: min
 
-ppo:
-  lr: tag(log,interval(2e-4,4e-3))
-  target_kl: tag(log,interval(0.02,0.4))
-  warm_noise: interval(0.1,0.3)
-  gae_lambda: interval(0.6,0.98)
-  num_envs: 32,64,128
-  minibatch_size: 256,512
+stage.reward.power: interval(-3,0)
+stage.reward.action_rate: interval(-0.3,0)
+ppo.lr: tag(log,interval(2e-4,2e-3))
+ppo.gae_lambda: interval(0.5,0.95)
 
 search: {trials: 20, confirm: 1, confirm_seeds: 4}

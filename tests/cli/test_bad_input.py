@@ -67,6 +67,7 @@ CASES = {
     "train init_from=missing.onnx": "does not exist",
     "train init_from=broken.onnx": "not a usable ONNX",
     "train init_from=pretrained algorithm=sac": "which is a ppo policy",
+    "train init_from=pretrained:runner": "Unknown pretrained policy",
     "eval pretrained": "stage=",
     "eval missing": "not a trial's folder",
     "eval pretrained stage=walk stage.sped=1": "Did you mean 'speed'",

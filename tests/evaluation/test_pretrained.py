@@ -8,7 +8,7 @@ from trex_rl.evaluation.onnx_policy import OnnxPolicy
 from trex_rl.paths import PRETRAINED
 
 INF = float("inf")
-# Over 30 episodes. Hunting's bounds guard today's policy, which is short of its targets.
+# Over 30 episodes.
 CASES = {
     "stage=balance stage.pushes=false": {
         "episode_length": (1000, 1000),
@@ -27,8 +27,8 @@ CASES = {
         "mean_forward_velocity": (0.85, 1.15),
         "airborne_share": (0, 0.1),
     },
-    "stage=hunting": {"success_rate": (0.9, 1), "episode_length": (0, 190)},
-    "stage=hunting stage.prey=fleeing": {"success_rate": (0.75, 1)},
+    "stage=hunting": {"success_rate": (0.99, 1), "episode_length": (0, 175)},
+    "stage=hunting stage.prey=fleeing": {"success_rate": (0.9, 1)},
     "stage=walk": {"mean_forward_velocity": (1, 1.2), "episode_length": (1000, 1000)},
 }
 
@@ -50,4 +50,9 @@ def test_each_carries_a_command_that_trains_it(stage):
 
 
 def test_one_can_start_the_next_stage():
-    assert plan("stage=hunting", "init_from=pretrained")[0].start.endswith(".safetensors")
+    parents, named, own = (
+        plan("stage=hunting", f"init_from=pretrained{which}")[0].start
+        for which in ("", ":locomotion", ":hunting")
+    )
+    assert parents.endswith(".safetensors")
+    assert parents == named != own

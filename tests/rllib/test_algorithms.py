@@ -1,3 +1,5 @@
+import weakref
+
 import numpy as np
 import pytest
 import torch
@@ -215,6 +217,16 @@ def test_time_spent_between_steps_counts_toward_the_limit():
     algorithm.seconds_aside = 750_000
     algorithm.train()
     assert algorithm.agent.critic_adam.rate == pytest.approx(algorithm.job.agent.lr / 4)
+
+
+@each_algorithm
+def test_a_stopped_algorithm_frees_its_robots_and_replay_at_once(name):
+    algorithm = build(name)
+    algorithm.train()
+    task = weakref.ref(algorithm.env_runner._sampler.task)
+    held = [task, weakref.ref(algorithm.agent.replay) if name != "ppo" else task]
+    algorithm.stop()
+    assert [reference() for reference in held] == [None, None]
 
 
 def test_remote_workers_share_the_envs_each_with_its_own_stream():

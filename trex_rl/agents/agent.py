@@ -53,6 +53,9 @@ class Agent(nn.Module):
     def restart_learning(self) -> None:
         """After inheriting networks: lift exploration and rebuild whatever follows from them."""
 
+    def release(self) -> None:
+        """Give up stored experience, once training is over."""
+
     def schedule_learning_rate(self, progress: Progress) -> float:
         rate = self.settings.lr * progress.fading_to(self.settings.final_lr_share)
         self.actor_adam.rate = self.critic_adam.rate = rate

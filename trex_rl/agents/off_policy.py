@@ -60,6 +60,9 @@ class OffPolicyAgent(Agent):
         torch._foreach_copy_(self._followers, self._leaders)
         self.actor_starts.fill_(CRITIC_HEAD_START)
 
+    def release(self) -> None:
+        del self.replay
+
     def learn(self, rollout: Rollout, progress: Progress) -> dict[str, float]:
         settings = self.settings
         rate = self.schedule_learning_rate(progress)

@@ -15,9 +15,13 @@ CONFIG = "config.yaml"
 MODEL = "model.mjz"
 
 
+def is_shipped(source: str) -> bool:
+    return source.partition(":")[0] == "pretrained"
+
+
 def trial_folder(source: str) -> Store | None:
     """None if `source` names a file or `pretrained`."""
-    if source == "pretrained" or source.lower().endswith(".onnx"):
+    if is_shipped(source) or source.lower().endswith(".onnx"):
         return None
     folder = Store(source)
     if folder.exists(MANIFEST):
@@ -30,8 +34,9 @@ def trial_folder(source: str) -> Store | None:
 
 
 def read_policy(source: str, stage: str) -> bytes:
-    """`stage` picks among the pretrained policies."""
-    if source == "pretrained":
+    """`stage` picks among the pretrained policies, unless the source is `pretrained:STAGE`."""
+    if is_shipped(source):
+        stage = source.partition(":")[2] or stage
         shipped = {file.stem: file for file in PRETRAINED.glob("*.onnx")}
         if stage not in shipped:
             raise BadInputError(unknown("pretrained policy", stage, shipped))

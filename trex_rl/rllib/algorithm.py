@@ -85,6 +85,11 @@ class ArrayAlgorithm(Algorithm):
         self.seconds += self._last_step_seconds
         return {**result, "timesteps": self.timesteps, "done": self.share >= 1}
 
+    def cleanup(self) -> None:
+        # RLlib's objects form cycles, which would keep a reused actor's buffers for many trials.
+        super().cleanup()
+        self.agent.release()
+
     def training_step(self) -> dict[str, Any]:  # type: ignore[override]
         rollouts, counts = zip(*self._sample(), strict=True)
         rollout, sums = Rollout.join(rollouts), Counter[str]()

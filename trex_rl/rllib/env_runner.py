@@ -62,6 +62,7 @@ class ArrayEnvRunner(EnvRunner):
     def stop(self) -> None:
         if self._sampler:
             self._sampler.task.close()
+            self._sampler = None
 
     def _make_sampler(self, timesteps: int) -> Sampler:
         """Streams are named by the step they start at, so a restart does not repeat episodes."""
