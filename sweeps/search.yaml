@@ -4,14 +4,15 @@ algorithm: ppo
 stage: locomotion
 init_from: pretrained:locomotion
 seed: 0
-timesteps: 120000
+timesteps: 160000
+ppo.num_envs: 128
 evaluation.during: 0
 stage.objective: cost_of_transport
 stage.goal: min
 
-stage.reward.power: interval(-3,0)
-stage.reward.action_rate: interval(-0.3,0)
-ppo.lr: tag(log,interval(2e-4,2e-3))
-ppo.gae_lambda: interval(0.5,0.95)
+stage.reward.power: interval(-1.5,0)
+stage.reward.action_rate: interval(-0.2,0)
+ppo.lr: tag(log,interval(1e-4,1e-3))
+ppo.gae_lambda: interval(0.8,0.98)
 
-search: {trials: 20, confirm: 1, confirm_seeds: 4}
+search: {trials: 20, rungs: 1, reduction: 4, confirm: 1, confirm_seeds: 4}

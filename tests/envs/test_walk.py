@@ -80,6 +80,17 @@ def test_starts_on_or_above_the_floor_and_falls_by_its_standing_height(tmp_path,
     assert task.assess()[1].tolist() == [False, True]
 
 
+@pytest.mark.parametrize(
+    ("span", "controls"),
+    [("-2 1", [-2, 0, 1]), ("-2 0", [-2, 0, 0]), ("0 2", [0, 0, 2]), ("1 3", [1, 2, 3])],
+)
+def test_a_zero_action_leaves_a_motor_at_rest_if_its_range_allows(tmp_path, span, controls):
+    task = walk(write_body(tmp_path, motor=f'<motor joint="hip" ctrlrange="{span}"/>'))
+    for action, control in zip((-1, 0, 1), controls, strict=True):
+        task.step(np.full((2, 1), action))
+        assert task.ctrl[0] == control
+
+
 def test_a_file_saved_on_windows_is_the_same_model(tmp_path):
     path = Path(write_body(tmp_path))
     clean = pack_model(str(path))[0]

@@ -111,6 +111,25 @@ def test_a_warm_start_crosses_a_change_of_true_state(parent_sees):
     assert widths == ([104, 83] if parent_sees else [83, 104])
 
 
+@each_algorithm
+def test_an_actor_that_comes_without_a_critic_waits_for_the_new_one(name):
+    parent, child = train(build(name, *TOY)), build(name, *TOY, "timesteps=2048")
+    actor = {key: value for key, value in copied(parent).items() if key.startswith("policy.")}
+    child.agent.inherit(actor)
+    before = copied(child)
+    for _ in range(8):
+        child.train()
+    changed = {
+        key for key, value in copied(child).items() if not value.equal(before.get(key, value))
+    }
+    assert "policy.actor.0.weight" not in changed
+    assert any(key.startswith("critic.") for key in changed)
+    if name == "ppo":
+        assert not copied(train(child))["policy.actor.0.weight"].equal(
+            actor["policy.actor.0.weight"]
+        )
+
+
 def test_td3s_noise_fades_and_a_warm_start_lifts_it():
     parent, child = train(build("td3", "algorithm.final_noise_share=0")), build("td3")
     assert parent.agent.policy.noise == pytest.approx(parent.job.agent.noise / 8)

@@ -1,6 +1,7 @@
 """Proximal policy optimisation (Schulman et al., 2017)."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 import torch
@@ -16,12 +17,15 @@ from trex_rl.agents.tying import SCALAR, tie_layers
 from trex_rl.symmetry import Symmetry
 
 RETURN_MEMORY = 200_000
+CRITIC_HEAD_START = 12
+"""Rounds before an actor moves that came without its critic, as from an ONNX file."""
 
 
 class PPO(Agent):
     policy: GaussianPolicy
     settings: PPOSettings
     rate_ceiling: Tensor
+    actor_waits: Tensor
 
     def __init__(
         self, policy: GaussianPolicy, settings: PPOSettings, symmetry: Symmetry | None
@@ -34,14 +38,21 @@ class PPO(Agent):
         self.return_scale = Normaliser(1, memory=RETURN_MEMORY)
         # Low at first: a fresh Adam takes full-sized steps, which would undo a warm start.
         self.register_buffer("rate_ceiling", torch.tensor(0.1))
+        self.register_buffer("actor_waits", torch.tensor(0))
         self.actor_adam = Adam(policy.parameters(), settings.lr)
         self.critic_adam = Adam(self.critic.parameters(), settings.lr)
+
+    def inherit(self, tensors: Mapping[str, Tensor]) -> None:
+        super().inherit(tensors)
+        first = tensors.get("critic.0.weight")
+        if first is None or first.shape != self.critic[0].weight.shape:
+            self.actor_waits.fill_(CRITIC_HEAD_START)
 
     def restart_learning(self) -> None:
         self.policy.log_std.clamp_(min=math.log(self.settings.warm_noise))
 
     def learn(self, rollout: Rollout, progress: Progress) -> dict[str, float]:
-        ceiling = self.settings.lr * self.rate_ceiling.item()
+        ceiling = 0 if self.actor_waits else self.settings.lr * self.rate_ceiling.item()
         rate = self.actor_adam.rate = min(self.schedule_learning_rate(progress), ceiling)
         bonus = self.settings.entropy * progress.fading_to(self.settings.final_entropy_share)
         raw, actions = self.rows(rollout.observations), self.rows(rollout.actions)
@@ -66,8 +77,11 @@ class PPO(Agent):
         # Only now: the ratios above need the statistics that the actions were drawn with.
         self.update_observation_statistics(rollout)
         policy_loss, value_loss, kl, clipped = torch.stack(figures).mean(0).tolist()
-        room = math.sqrt(self.settings.target_kl / max(kl, 1e-8))
-        self.rate_ceiling.mul_(min(max(room, 0.5), 1.3)).clamp_(0.01, 1)
+        if self.actor_waits:
+            self.actor_waits -= 1
+        else:
+            room = math.sqrt(self.settings.target_kl / max(kl, 1e-8))
+            self.rate_ceiling.mul_(min(max(room, 0.5), 1.3)).clamp_(0.01, 1)
         return {
             "policy_loss": policy_loss,
             "value_loss": value_loss,
@@ -85,8 +99,9 @@ class PPO(Agent):
         next_values = np.roll(values, -1, axis=0)
         last_seen = torch.from_numpy(rollout.next_observations[rollout.ends]).to(self.device)
         next_values[rollout.ends] = self._values(self.policy.normaliser(last_seen))
-        gamma, gae_lambda = self.settings.gamma, self.settings.gae_lambda
-        advantage = advantages(rollout, values, next_values, gamma, gae_lambda)
+        # Whole returns bring a new critic up soonest.
+        gae_lambda = 1 if self.actor_waits else self.settings.gae_lambda
+        advantage = advantages(rollout, values, next_values, self.settings.gamma, gae_lambda)
         return self.rows(advantage), self.rows(advantage + values)
 
     def _values(self, observations: Tensor) -> np.ndarray:

@@ -47,7 +47,8 @@ class Walk(MujocoTask):
 
         limited = model.actuator_ctrllimited[:, None]
         low, high = np.where(limited, model.actuator_ctrlrange, [-1, 1]).T
-        resting = (low < pose.ctrl) & (pose.ctrl < high)
+        # Also at the end of its range: a motor that pushes one way must rest at a zero action.
+        resting = (low <= pose.ctrl) & (pose.ctrl <= high)
         self._neutral = np.where(resting, pose.ctrl, (low + high) / 2)
         self._down, self._up = self._neutral - low, high - self._neutral
 
