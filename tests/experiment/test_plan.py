@@ -93,7 +93,7 @@ def test_the_id_of_a_fully_stated_trial_never_changes():
     settings = (
         "{num_envs:4,rollout_length:8,hidden:[8],critic_hidden:[8],symmetry:true,lr:0.001,final_lr_share:0.1,"
         "gamma:0.9,noise:0.5,warm_noise:0.3,epochs:2,minibatch_size:16,gae_lambda:0.9,clip:0.2,target_kl:0.1,"
-        "entropy:0,max_grad_norm:1,saturation_cost:0}"
+        "entropy:0,max_grad_norm:1,saturation_cost:0,max_ratio:20000}"
     )
     overrides = [
         f"algorithm.{key}={spell(value)}"
