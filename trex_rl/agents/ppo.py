@@ -118,9 +118,9 @@ class PPO(Agent):
         returns: Tensor,
     ) -> Tensor:
         clip, mean = self.settings.clip, self.policy.actor(observations)
-        ceiling = math.log(self.settings.max_ratio)
         log_ratio = self.policy.log_probability(mean, actions) - old_log_probability
-        ratio = log_ratio.clamp(max=ceiling).exp()
+        log_ratio = log_ratio.clamp(max=math.log(self.settings.max_ratio))
+        ratio = log_ratio.exp()
         surrogate = torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage)
         # Beyond the bounds every draw is clipped alike, so nothing else would bring a mean back.
         saturation = nn.functional.softshrink(mean, 1).square().sum(1).mean()
@@ -131,8 +131,5 @@ class PPO(Agent):
         value_loss = nn.functional.mse_loss(self.critic(observations).squeeze(1), returns)
         self.critic_adam.descend(value_loss, max_norm)
         with torch.no_grad():
-            kl, clipped = (
-                (ratio - 1 - log_ratio.clamp(max=ceiling)).mean(),
-                ((ratio - 1).abs() > clip).float().mean(),
-            )
+            kl, clipped = (ratio - 1 - log_ratio).mean(), ((ratio - 1).abs() > clip).float().mean()
             return torch.stack([policy_loss, value_loss, kl, clipped])

@@ -4,7 +4,7 @@ import mujoco
 import numpy as np
 from gymnasium.spaces import Box
 
-from trex_rl.envs.geometry import dot, into_frame, length, unit
+from trex_rl.envs.geometry import directions, dot, into_frame, length, unit
 from trex_rl.envs.go1 import ground, rewards
 from trex_rl.envs.go1.commands import Commands
 from trex_rl.envs.go1.disturbances import Shoves, vary_bodies
@@ -84,10 +84,7 @@ class Joystick(MujocoTask):
         draws = self.streams.uniform(ids, -0.5, 0.5, 9)
         self.qpos[ids, :2] = draws[:, :2] + rough[:, None] * ground.ROUGH_CENTRE
         self.qpos[ids, 2] = np.where(rough, ROUGH_START_HEIGHT, STANDING_HEIGHT)
-        self.qpos[ids, 3], self.qpos[ids, 6] = (
-            np.cos(np.pi * draws[:, 2]),
-            np.sin(np.pi * draws[:, 2]),
-        )
+        self.qpos[ids, 3], self.qpos[ids, 6] = directions(np.pi * draws[:, 2]).T
         self.qpos[ids, 7:] = self.ctrl[ids] = HOME
         self.qvel[ids, :6] = draws[:, 3:]
         self._on_rough[ids], self._moved_back[ids] = rough, 0
