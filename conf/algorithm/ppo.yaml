@@ -6,6 +6,7 @@ critic_hidden: [128, 128]
 symmetry: true           # treat left and right alike, where the task declares a mirror
 true_state: false        # the critic also sees what the task hides from the policy
 inherited_samples: 200000  # the most that a parent's observation statistics weigh
+optimiser: adam          # soap is slower a step, but learns a gait in far fewer
 lr: 1.0e-3
 final_lr_share: 0.05     # the rate falls linearly to this share of lr
 gamma: 0.99

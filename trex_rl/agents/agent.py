@@ -33,6 +33,8 @@ class Agent(nn.Module):
     inherited: tuple[str, ...] = ("policy.", "critic.")
     actor_adam: Adam
     critic_adam: Adam
+    actor_waits: Tensor
+    """Updates of the critic that are to come before an inherited actor moves."""
 
     def __init__(self, policy: Policy, settings: AgentSettings, symmetry: Symmetry | None) -> None:
         super().__init__()
@@ -41,6 +43,7 @@ class Agent(nn.Module):
             policy.tie(symmetry)
         self.policy = policy
         self.settings = settings
+        self.register_buffer("actor_waits", torch.tensor(0))
 
     @property
     def device(self) -> torch.device:

@@ -27,7 +27,6 @@ class OffPolicyAgent(Agent):
     settings: OffPolicySettings
     updates: Tensor
     updates_owed: Tensor
-    actor_starts: Tensor
 
     def __init__(
         self, policy: Policy, settings: OffPolicySettings, symmetry: Symmetry | None
@@ -44,7 +43,6 @@ class OffPolicyAgent(Agent):
         self.replay = Replay(settings.replay_size, observations, actions, self.device)
         self.register_buffer("updates", torch.tensor(0))
         self.register_buffer("updates_owed", torch.tensor(0.0, dtype=torch.float64))
-        self.register_buffer("actor_starts", torch.tensor(0))
         self.critic_adam = Adam(self.critic.parameters(), settings.lr)
         self._leaders: list[Tensor] = list(self.critic.parameters())
         self._followers: list[Tensor] = list(self.target_critic.parameters())
@@ -58,7 +56,7 @@ class OffPolicyAgent(Agent):
 
     def restart_learning(self) -> None:
         torch._foreach_copy_(self._followers, self._leaders)
-        self.actor_starts.fill_(CRITIC_HEAD_START)
+        self.actor_waits.fill_(CRITIC_HEAD_START)
 
     def release(self) -> None:
         del self.replay
@@ -72,7 +70,7 @@ class OffPolicyAgent(Agent):
         floor = min(settings.min_updates / progress.budget, MAX_UPDATES_PER_STEP)
         self.updates_owed += rollout.rewards.size * max(settings.updates_per_step, floor)
         first, due = int(self.updates), int(self.updates_owed)
-        actor_starts = int(self.actor_starts)
+        actor_starts = first + int(self.actor_waits)
         figures: dict[str, Tensor] = {}
         for update, batch in enumerate(self.draw_batches(due), first):
             figures |= self._improve_critic(batch)
@@ -83,6 +81,7 @@ class OffPolicyAgent(Agent):
                     torch._foreach_lerp_(self._followers, self._leaders, settings.tau)
         self.updates += due
         self.updates_owed -= due
+        self.actor_waits.sub_(due).clamp_(min=0)
         logged = {name: value.item() for name, value in figures.items()}
         return {**logged, "lr": rate, "updates": first + due, "replay_rows": len(self.replay)}
 

@@ -13,6 +13,7 @@ from trex_rl.agents.optimiser import Adam
 from trex_rl.agents.policy import GaussianPolicy
 from trex_rl.agents.rollout import Rollout, advantages
 from trex_rl.agents.settings import PPOSettings
+from trex_rl.agents.soap import Soap
 from trex_rl.agents.tying import SCALAR, tie_layers
 from trex_rl.symmetry import Symmetry
 
@@ -25,7 +26,6 @@ class PPO(Agent):
     policy: GaussianPolicy
     settings: PPOSettings
     rate_ceiling: Tensor
-    actor_waits: Tensor
 
     def __init__(
         self, policy: GaussianPolicy, settings: PPOSettings, symmetry: Symmetry | None
@@ -38,9 +38,9 @@ class PPO(Agent):
         self.return_scale = Normaliser(1, memory=RETURN_MEMORY)
         # Low at first: a fresh Adam takes full-sized steps, which would undo a warm start.
         self.register_buffer("rate_ceiling", torch.tensor(0.1))
-        self.register_buffer("actor_waits", torch.tensor(0))
-        self.actor_adam = Adam(policy.parameters(), settings.lr)
-        self.critic_adam = Adam(self.critic.parameters(), settings.lr)
+        optimiser = Soap if settings.optimiser == "soap" else Adam
+        self.actor_adam = optimiser(policy.parameters(), settings.lr)
+        self.critic_adam = optimiser(self.critic.parameters(), settings.lr)
 
     def inherit(self, tensors: Mapping[str, Tensor]) -> None:
         super().inherit(tensors)

@@ -27,6 +27,7 @@ class AgentSettings(Settings):
 
 class PPOSettings(AgentSettings):
     name: Literal["ppo"]
+    optimiser: Literal["adam", "soap"] = "adam"
     epochs: Count
     minibatch_size: Annotated[Count, Field(ge=2)]
     gae_lambda: Share
