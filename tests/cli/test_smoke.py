@@ -103,7 +103,7 @@ def test_a_moved_folder_does_only_what_is_missing_and_force_retrains(smoke, tmp_
     first = next(iter(before))
     (first / "state.json").write_text(json.dumps({**before[first], "code": "other"}))
     before = states(output)
-    assert "1 trials in" in run(*command).stderr
+    assert "trained 1 of the trials in" in run(*command).stderr
     assert states(output) == before
 
     policy = (first / "policy.onnx").read_bytes()

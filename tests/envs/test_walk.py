@@ -98,6 +98,13 @@ def test_a_file_saved_on_windows_is_the_same_model(tmp_path):
     assert pack_model(str(path))[0] == clean
 
 
+@pytest.mark.parametrize("ending", [".XML", ".mjcf", ".xml.txt", ""])
+def test_an_ending_that_mujoco_cannot_read_is_named(tmp_path, ending):
+    path = Path(write_body(tmp_path)).rename(tmp_path / f"renamed{ending}")
+    with pytest.raises(BadInputError, match="Rename"):
+        pack_model(str(path))
+
+
 def test_includes_and_meshes_resolve_beside_the_file_and_travel_with_it(tmp_path):
     (tmp_path / "parts").mkdir()
     mesh = tmp_path / "parts" / "trunk.obj"

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from trex_rl.agents.settings import ALGORITHMS, PPOSettings
+from trex_rl.errors import BadInputError
 from trex_rl.experiment.overrides import parse_override, spell
 from trex_rl.experiment.plan import Planner
 from trex_rl.paths import SWEEPS
@@ -149,3 +150,10 @@ SCALARS = (
 @given(st.recursive(SCALARS, lambda inner: st.lists(inner, max_size=3), max_leaves=4))
 def test_any_value_survives_being_spelt(value):
     assert parse_override(f"key={spell(value)}").values == (value,)
+
+
+@pytest.mark.parametrize("text", ["", "\n", "# algorithm: sac\n", "{}", "---\n"])
+def test_a_sweep_file_that_says_nothing_is_refused(tmp_path, text):
+    (tmp_path / "empty.yaml").write_text(text)
+    with pytest.raises(BadInputError, match="KEY: VALUE"):
+        plan(sweep=str(tmp_path / "empty.yaml"))

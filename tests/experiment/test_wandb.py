@@ -118,3 +118,10 @@ def test_the_dashboard_has_a_section_per_stage(one_chain, wandb_server):
     }
     assert panels[0]["config"]["metrics"] == ["locomotion/episode_return"]
     assert "algorithm" in panels[0]["config"]["groupBy"]
+
+
+@pytest.mark.parametrize(("mode", "logs"), [("auto", False), ("offline", True)])
+def test_the_environment_disables_wandb_unless_the_config_decides(one_chain, mode, logs):
+    command = ["sweep=smoke", "algorithm=ppo", "seed=0", f"output={one_chain}"]
+    run("sweep", *command, f"wandb.mode={mode}", env={"WANDB_MODE": "disabled"})
+    assert (one_chain / "wandb").exists() == logs

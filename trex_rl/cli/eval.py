@@ -16,6 +16,7 @@ from trex_rl.evaluation.episodes import Evaluation, evaluate
 from trex_rl.evaluation.gates import gate_misses
 from trex_rl.evaluation.onnx_policy import OnnxPolicy
 from trex_rl.experiment.machine import local_cpus
+from trex_rl.experiment.overrides import parse_override
 from trex_rl.report.wording import figure
 
 
@@ -47,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
         stage, policies = config.stage, [policy]
         if arguments.against:
             policies.append(fitting_policy(arguments.against, stage))
-        asked = any(text.startswith("evaluation.episodes=") for text in arguments.overrides)
+        asked = "evaluation.episodes" in (parse_override(text).key for text in arguments.overrides)
         usual = None if asked else TASKS[stage.task].usual_episodes
         episodes = arguments.episodes or usual or config.evaluation.episodes
         evaluation, *rivals = (

@@ -25,6 +25,7 @@ from trex_rl.experiment.overrides import sweep_files
 from trex_rl.experiment.plan import Planner
 from trex_rl.experiment.records import Manifest, State
 from trex_rl.experiment.sweep import LOG, Sweep
+from trex_rl.report.wording import counted
 
 
 class _Help(argparse.Action):
@@ -128,11 +129,9 @@ def train_here(sweep: Sweep, address: str | None, terminal: Terminal) -> int:
 
 def _describe(sweep: Sweep) -> str:
     if sweep.space:
-        seeds = len(sweep.planner.seeds)
-        return (
-            f"A search of {sweep.space.settings.trials} settings on {seeds} seed{'s' * (seeds > 1)}"
-        )
-    return f"{len(sweep.trials):,} trial{'s' * (len(sweep.trials) > 1)}"
+        settings = counted(sweep.space.settings.trials, "setting")
+        return f"A search of {settings} on {counted(len(sweep.planner.seeds), 'seed')}"
+    return counted(len(sweep.trials), "trial")
 
 
 def _show_plan(sweep: Sweep, terminal: Terminal) -> None:

@@ -138,7 +138,7 @@ def read_sweep(
         content = OmegaConf.to_container(OmegaConf.load(file))
     except (yaml.YAMLError, OmegaConfBaseException, OSError, UnicodeError) as error:
         raise BadInputError(f"Cannot read {file} as UTF-8 YAML: {error}") from None
-    if not isinstance(content, dict):
+    if not content or not isinstance(content, dict):
         raise BadInputError(f"{file} should hold lines of KEY: VALUE.")
     bases = content.pop("defaults", None) or []
     found = [

@@ -190,8 +190,7 @@ class Run:
         ]
         if others:
             self.observer.warn(
-                f"{len(others)} trials in {self.store} were trained by another version of the "
-                "code. "
+                f"Another version of the code trained {len(others)} of the trials in {self.store}. "
                 "They are kept; force=true retrains them."
             )
         manifest.code = code_version()

@@ -27,6 +27,8 @@ LATER = "Training is not affected; upload later with:"
 class Tracker:
     def __init__(self, store: Store, settings: WandbSettings, warn: Callable[[str], None]) -> None:
         self._store, self._settings, self._warn = store, settings, warn
+        mode = os.environ.get("WANDB_MODE") if settings.mode == "auto" else settings.mode
+        self._disabled = mode == "disabled"
         self._process: subprocess.Popen[str] | None = None
         self._lines: SimpleQueue[str | None] = SimpleQueue()
         self._sent: dict[str, float] = {}
@@ -38,7 +40,7 @@ class Tracker:
     def update(self, result: Result) -> None:
         """Never blocks. A running trial is passed on every few seconds, an ended one at once."""
         key, now = result.record.id, time.monotonic()
-        if self._settings.mode == "disabled" or not result.state.run_id:
+        if self._disabled or not result.state.run_id:
             return
         if result.state.activity and now - self._sent.get(key, -LIVE_SECONDS) < LIVE_SECONDS:
             return

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from trex_rl.experiment.results import Result, setting_labels, shown
 from trex_rl.report import statistics
+from trex_rl.report.wording import counted
 
 
 @dataclass
@@ -120,11 +121,8 @@ class Comparison:
         leader = self.leader
         if leader is None:
             return self._refusal or "No setting has a result on all its seeds."
-        seeds = len(leader.scores)
-        figure = (
-            f"{self.objective} {leader.score:.4g} over {seeds} "
-            f"{'fresh ' * self.confirmed}seed{'s' * (seeds != 1)}"
-        )
+        seeds = counted(len(leader.scores), "fresh seed" if self.confirmed else "seed")
+        figure = f"{self.objective} {leader.score:.4g} over {seeds}"
         if self.winner:
             return (
                 f"{'Confirmed winner' if self.confirmed else 'Winner'}: {leader.label}, with "

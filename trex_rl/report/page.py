@@ -32,6 +32,7 @@ _TEMPLATES.filters |= {
     "figure": wording.figure,
     "duration": wording.duration,
     "tally": wording.tally,
+    "counted": wording.counted,
 }
 
 

@@ -27,6 +27,8 @@ def read_model(path: str | None) -> mujoco.MjSpec:
     file = Path(path).expanduser() if path else DEFAULT_MODEL
     if not file.is_file():
         raise BadInputError(f"The model file {file} does not exist.")
+    if file.suffix not in (".xml", ".urdf", ".mjz"):
+        raise BadInputError(f"MuJoCo goes by the ending. Rename {file} to {file.stem}.xml.")
     try:
         spec = mujoco.MjSpec.from_file(str(file.resolve()))
         spec.compile()
