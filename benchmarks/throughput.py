@@ -14,6 +14,7 @@ from trex_rl.envs.streams import Purpose, Streams
 from trex_rl.experiment.embedded import keep_ray_local
 from trex_rl.experiment.plan import Planner
 
+ADAM = "algorithm.optimiser=adam"
 ONE_UPDATE_A_STEP = [
     "algorithm.updates_per_step=1", "algorithm.learning_starts=0", "algorithm.symmetry=false",
     "algorithm.num_envs=16", "algorithm.rollout_length=4",
@@ -85,19 +86,31 @@ def show(title: str, found: dict[str, float]) -> None:
         print(f"  {name:56}{rate:8,.0f}  {found['ours'] / rate:6.2f}", flush=True)
 
 
+def show_shares(title: str, algorithm: Any, seconds: float) -> None:
+    """Where training's time goes, from the rates of its parts."""
+    parts = {part.__name__: part(algorithm) for part in (bare_physics, sampling, training)}
+    physics, sampled, trained = rates(parts, seconds).values()
+    print(
+        f"{title}: {trained:,.0f} steps/s; physics takes {trained / physics:.0%}, "
+        f"the rest of sampling {trained / sampled - trained / physics:.0%}, "
+        f"learning {1 - trained / sampled:.0%}. "
+        f"Sampling is at {sampled / physics:.0%} of bare physics.",
+        flush=True,
+    )
+
+
 def main(seconds: float) -> None:
     from trex_rl.experiment.cluster import connection
 
     logging.disable(logging.WARNING)
     torch.set_num_threads(1)
     with connection(None, ()):
-        sampler = ours()
-        show(
-            "Sampling, steps/s",
-            rates({"ours": sampling(sampler), "bare physics": bare_physics(sampler)}, seconds),
-        )
+        show_shares("PPO with Adam", ours(ADAM), seconds)
+        show_shares("PPO with SOAP", ours("algorithm.optimiser=soap"), seconds)
+        for name in ("sac", "td3"):
+            show_shares(name.upper(), ours(f"algorithm={name}"), seconds)
 
-        ppo = ours()
+        ppo = ours(ADAM)
         settings = ppo.job.agent
         batched = ppo.job.make_task(Streams.spawn(range(settings.num_envs), 0, Purpose.TRAINING), 1)
         contenders = {"ours": training(ppo)}

@@ -12,6 +12,7 @@ final_lr_share: 0.05     # the rate falls linearly to this share of lr
 gamma: 0.99
 noise: 0.15              # initial standard deviation of actions, which span -1 to 1
 warm_noise: 0.15         # a warm start lifts the parent's deviation to at least this
+final_noise: null        # the deviation is pressed down to this near the end
 epochs: 4
 minibatch_size: 1024
 gae_lambda: 0.8

@@ -137,6 +137,13 @@ def test_td3s_noise_fades_and_a_warm_start_lifts_it():
     assert child.agent.policy.noise == pytest.approx(child.job.agent.noise)
 
 
+def test_ppos_noise_is_pressed_down_only_near_the_end():
+    algorithm = build("ppo", "algorithm.final_noise=0.02", "timesteps=1024")
+    noises = [algorithm.train()["figures"]["noise"] for _ in range(16)]
+    assert min(noises[:9]) > 0.14
+    assert noises[-1] == pytest.approx(0.02)
+
+
 def test_the_entropy_bonus_fades():
     bonus = ("algorithm.entropy=1", "timesteps=1024")
     faded, held = (

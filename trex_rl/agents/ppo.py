@@ -20,6 +20,8 @@ from trex_rl.symmetry import Symmetry
 RETURN_MEMORY = 200_000
 CRITIC_HEAD_START = 12
 """Rounds before an actor moves that came without its critic, as from an ONNX file."""
+QUIETENING = (0.6, 0.9)
+"""The shares of the budget between which a ceiling on the noise falls to `final_noise`."""
 
 
 class PPO(Agent):
@@ -76,6 +78,7 @@ class PPO(Agent):
         ]
         # Only now: the ratios above need the statistics that the actions were drawn with.
         self.update_observation_statistics(rollout)
+        self._quieten(progress)
         policy_loss, value_loss, kl, clipped = torch.stack(figures).mean(0).tolist()
         if self.actor_waits:
             self.actor_waits -= 1
@@ -103,6 +106,13 @@ class PPO(Agent):
         gae_lambda = 1 if self.actor_waits else self.settings.gae_lambda
         advantage = advantages(rollout, values, next_values, self.settings.gamma, gae_lambda)
         return self.rows(advantage), self.rows(advantage + values)
+
+    @torch.no_grad()
+    def _quieten(self, progress: Progress) -> None:
+        """A gait comes to rely on its noise, and would be another without it."""
+        if self.settings.final_noise and progress.share > QUIETENING[0]:
+            ceilings = np.log([self.settings.noise, self.settings.final_noise])
+            self.policy.log_std.clamp_(max=float(np.interp(progress.share, QUIETENING, ceilings)))
 
     def _values(self, observations: Tensor) -> np.ndarray:
         standard = self.critic(observations).squeeze(1)

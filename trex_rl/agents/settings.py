@@ -38,6 +38,7 @@ class PPOSettings(AgentSettings):
     final_entropy_share: Share = 1.0
     max_grad_norm: Positive
     warm_noise: Positive
+    final_noise: Positive | None = None
 
 
 class OffPolicySettings(AgentSettings):
