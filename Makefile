@@ -3,11 +3,14 @@ BIN := .venv/bin
 NODES ?= 2
 CPUS ?= 1
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+# ARGS is split as a shell would, but kept from one: it would trip over seed=range(5).
+export ARGS
+WITH_ARGS = $(BIN)/python -c 'import os, shlex, sys; os.execv(sys.argv[1], sys.argv[1:] + shlex.split(os.getenv("ARGS", "")))'
 
 .PHONY: sweep test setup check lint bench cluster-up cluster-down
 
 sweep: .venv/.installed
-	@$(BIN)/trex-rl sweep $(ARGS)
+	@$(WITH_ARGS) $(BIN)/trex-rl sweep
 
 test: .venv/.installed-dev
 	$(BIN)/pytest $(ARGS)
