@@ -14,7 +14,6 @@ from trex_rl.envs.streams import Purpose, Streams
 from trex_rl.experiment.embedded import keep_ray_local
 from trex_rl.experiment.plan import Planner
 
-ADAM = "algorithm.optimiser=adam"
 ONE_UPDATE_A_STEP = [
     "algorithm.updates_per_step=1", "algorithm.learning_starts=0", "algorithm.symmetry=false",
     "algorithm.num_envs=16", "algorithm.rollout_length=4",
@@ -105,12 +104,10 @@ def main(seconds: float) -> None:
     logging.disable(logging.WARNING)
     torch.set_num_threads(1)
     with connection(None, ()):
-        show_shares("PPO with Adam", ours(ADAM), seconds)
-        show_shares("PPO with SOAP", ours("algorithm.optimiser=soap"), seconds)
-        for name in ("sac", "td3"):
+        for name in ("ppo", "sac", "td3"):
             show_shares(name.upper(), ours(f"algorithm={name}"), seconds)
 
-        ppo = ours(ADAM)
+        ppo = ours()
         settings = ppo.job.agent
         batched = ppo.job.make_task(Streams.spawn(range(settings.num_envs), 0, Purpose.TRAINING), 1)
         contenders = {"ours": training(ppo)}

@@ -6,16 +6,17 @@ critic_hidden: [128, 128]
 symmetry: true           # treat left and right alike, where the task declares a mirror
 true_state: false        # the critic also sees what the task hides from the policy
 inherited_samples: 200000  # the most that a parent's observation statistics weigh
-optimiser: adam          # soap is slower a step, but learns a gait in far fewer
 lr: 1.0e-3
 final_lr_share: 0.05     # the rate falls linearly to this share of lr
 gamma: 0.99
+final_gamma: null        # the discount moves to this between 40% and 70% of the budget
 noise: 0.15              # initial standard deviation of actions, which span -1 to 1
 warm_noise: 0.15         # a warm start lifts the parent's deviation to at least this
 final_noise: null        # the deviation is pressed down to this near the end
 epochs: 4
 minibatch_size: 1024
 gae_lambda: 0.8
+final_gae_lambda: null   # likewise; a low one learns soon, a high one is misled less by the critic
 clip: 0.2
 max_ratio: 20000         # a sample that has become this much likelier gives no gradient
 target_kl: 0.04          # the rate is held below its schedule while updates move the policy further

@@ -29,11 +29,11 @@ tuned:
     rollout_length: 16
     gamma: 0.99
     noise: 0.6
-    target_noise: 0.1
+    target_noise: 0.16
     initial_temperature: 0.01
     updates_per_step: 0.1
     min_updates: 6000
-    replay_size: 500000
+    replay_size: 1000000
     learning_starts: 2000
     n_step: 3
     tau: 0.02
@@ -43,13 +43,14 @@ tuned:
     num_envs: 16
     rollout_length: 16
     gamma: 0.99
+    final_gamma: 0.996  # at 0.99, Hopper gains as much by a sprint that ends in a fall
     noise: 0.35
-    final_noise_share: 0.25
+    final_noise_share: 0.5
     smoothing: 0.1
     smoothing_clip: 0.3
     updates_per_step: 0.1
     min_updates: 6000
-    replay_size: 500000
+    replay_size: 1000000
     learning_starts: 2000
     n_step: 3
     tau: 0.02

@@ -1,6 +1,6 @@
 task: hunting
 parent: locomotion
-timesteps: 2600000
+timesteps: 4000000
 objective: success_rate
 gate:
   success_rate: {min: 0.9}
@@ -33,6 +33,13 @@ reward:
   narrow: -3.0
 
 tuned:
-  ppo: {gae_lambda: 0.85, max_ratio: 3, final_lr_share: 0.01, inherited_samples: 7000000}
+  ppo:
+    final_lr_share: 0.01
+    gae_lambda: 0.85
+    final_gae_lambda: 0.93
+    entropy: 0.001
+    final_noise: 0.06
+    max_ratio: 3
+    inherited_samples: 7000000
   sac: {timesteps: 1000000, gamma: 0.985, n_step: 8}
   td3: {timesteps: 1000000, gamma: 0.985, n_step: 8}

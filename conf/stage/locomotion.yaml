@@ -41,6 +41,12 @@ initial_reward:  # speed comes first; the cost of a ragged gait is phased in
   foot_path: -1.0
 
 tuned:
-  ppo: {gamma: 0.98, entropy: 0.0015, max_ratio: 3, final_lr_share: 0.01}
+  ppo:
+    final_lr_share: 0.01
+    gamma: 0.98
+    final_gae_lambda: 0.93
+    entropy: 0.0015
+    final_noise: 0.05
+    max_ratio: 3
   sac: {timesteps: 2000000, num_envs: 128}
   td3: {timesteps: 2000000, num_envs: 128}

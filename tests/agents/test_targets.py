@@ -7,6 +7,7 @@ from helpers import TOY, config
 from hypothesis import given
 from hypothesis import strategies as st
 
+from trex_rl.agents.agent import Progress
 from trex_rl.agents.build import build_agent, build_policy
 from trex_rl.agents.networks import Normaliser
 from trex_rl.agents.replay import Replay, Transitions
@@ -46,6 +47,31 @@ def test_ppo_bootstraps_from_the_true_last_observation():
     advantage, returns = ppo.targets(ROLLOUT, ppo.rows(ROLLOUT.observations))
     assert advantage.tolist() == ADVANTAGES
     assert returns.tolist() == [2, 2, 7.875, 11.5, 20]
+
+
+@pytest.mark.parametrize(("share", "expected"), [(0, 0.5), (0.4, 0.5), (0.55, 0.25), (1, 0)])
+def test_ppos_lambda_moves_to_its_final_value(share, expected):
+    ppo = agent("ppo", "algorithm.gae_lambda=0.5", "algorithm.final_gae_lambda=0")
+    ppo.critic = torch.nn.Identity()
+    ppo.schedule_horizon(Progress(share, 0, 1))
+    advantage, _ = ppo.targets(ROLLOUT, ppo.rows(ROLLOUT.observations))
+    assert advantage[2].item() == pytest.approx(3 + 7.5 * 0.5 * expected)
+
+
+def test_ppo_bootstraps_with_the_final_discount():
+    ppo = agent("ppo", "algorithm.final_gamma=0.75")
+    ppo.critic = torch.nn.Identity()
+    ppo.schedule_horizon(Progress(1, 0, 1))
+    assert ppo.targets(ROLLOUT, ppo.rows(ROLLOUT.observations))[1][-1] == 16 + 0.75 * 8
+
+
+@pytest.mark.parametrize("algorithm", ["sac", "td3"])
+def test_replay_bootstraps_with_the_final_discount_however_old_its_rows(algorithm):
+    learner = agent(algorithm, "algorithm.final_gamma=0.75", "algorithm.n_step=3")
+    learner.learn(ROLLOUT, Progress(0, 0, 1))
+    learner.schedule_horizon(Progress(1, 0, 1))
+    (batch,) = learner.draw_batches(1)
+    assert batch.discounts.unique().tolist() == pytest.approx([0, 0.75**2, 0.75])
 
 
 def test_n_step_returns_by_hand():

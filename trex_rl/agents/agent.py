@@ -14,6 +14,8 @@ from trex_rl.agents.settings import AgentSettings
 from trex_rl.symmetry import Symmetry
 
 _CONSTANT_VARIANCE = 1e-10
+LOOKING_FURTHER = (0.4, 0.7)
+"""The shares of the budget between which `gamma` and `gae_lambda` move to their final values."""
 
 
 class Progress(NamedTuple):
@@ -25,6 +27,11 @@ class Progress(NamedTuple):
     def fading_to(self, final: float) -> float:
         """A factor that falls linearly from 1."""
         return 1 - self.share * (1 - final)
+
+    def between(self, first: float, final: float | None) -> float:
+        if final is None:
+            return first
+        return float(np.interp(self.share, LOOKING_FURTHER, (first, final)))
 
 
 class Agent(nn.Module):
@@ -43,6 +50,7 @@ class Agent(nn.Module):
             policy.tie(symmetry)
         self.policy = policy
         self.settings = settings
+        self.gamma = settings.gamma
         self.register_buffer("actor_waits", torch.tensor(0))
 
     @property
@@ -63,6 +71,10 @@ class Agent(nn.Module):
         rate = self.settings.lr * progress.fading_to(self.settings.final_lr_share)
         self.actor_adam.rate = self.critic_adam.rate = rate
         return rate
+
+    def schedule_horizon(self, progress: Progress) -> None:
+        """A short horizon finds a fast gait; only a long one sees the fall that it leads to."""
+        self.gamma = progress.between(self.settings.gamma, self.settings.final_gamma)
 
     def update_observation_statistics(self, rollout: Rollout) -> None:
         seen = rollout.observations

@@ -1,6 +1,7 @@
 """What SAC and TD3 share: replay of n-step returns and twin critics with slow targets."""
 
 import copy
+import math
 from collections.abc import Iterator, Mapping
 
 import torch
@@ -64,6 +65,7 @@ class OffPolicyAgent(Agent):
     def learn(self, rollout: Rollout, progress: Progress) -> dict[str, float]:
         settings = self.settings
         rate = self.schedule_learning_rate(progress)
+        self.schedule_horizon(progress)
         self._remember(rollout)
         if progress.timesteps < settings.learning_starts:
             return {"lr": rate}
@@ -95,6 +97,8 @@ class OffPolicyAgent(Agent):
             seen, actions, returns, next_seen, discounts = self.replay.sample(
                 size * min(BATCHES_PER_DRAW, count - done)
             )
+            if self.gamma != self.settings.gamma:  # Stored as powers of the first discount.
+                discounts = discounts ** math.log(self.gamma, self.settings.gamma)
             columns = (normalise(seen), actions, returns * scale, normalise(next_seen), discounts)
             yield from map(Transitions, *(column.split(size) for column in columns))
 

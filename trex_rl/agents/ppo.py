@@ -13,7 +13,6 @@ from trex_rl.agents.optimiser import Adam
 from trex_rl.agents.policy import GaussianPolicy
 from trex_rl.agents.rollout import Rollout, advantages
 from trex_rl.agents.settings import PPOSettings
-from trex_rl.agents.soap import Soap
 from trex_rl.agents.tying import SCALAR, tie_layers
 from trex_rl.symmetry import Symmetry
 
@@ -40,9 +39,9 @@ class PPO(Agent):
         self.return_scale = Normaliser(1, memory=RETURN_MEMORY)
         # Low at first: a fresh Adam takes full-sized steps, which would undo a warm start.
         self.register_buffer("rate_ceiling", torch.tensor(0.1))
-        optimiser = Soap if settings.optimiser == "soap" else Adam
-        self.actor_adam = optimiser(policy.parameters(), settings.lr)
-        self.critic_adam = optimiser(self.critic.parameters(), settings.lr)
+        self.gae_lambda = settings.gae_lambda
+        self.actor_adam = Adam(policy.parameters(), settings.lr)
+        self.critic_adam = Adam(self.critic.parameters(), settings.lr)
 
     def inherit(self, tensors: Mapping[str, Tensor]) -> None:
         super().inherit(tensors)
@@ -53,7 +52,12 @@ class PPO(Agent):
     def restart_learning(self) -> None:
         self.policy.log_std.clamp_(min=math.log(self.settings.warm_noise))
 
+    def schedule_horizon(self, progress: Progress) -> None:
+        super().schedule_horizon(progress)
+        self.gae_lambda = progress.between(self.settings.gae_lambda, self.settings.final_gae_lambda)
+
     def learn(self, rollout: Rollout, progress: Progress) -> dict[str, float]:
+        self.schedule_horizon(progress)
         ceiling = 0 if self.actor_waits else self.settings.lr * self.rate_ceiling.item()
         rate = self.actor_adam.rate = min(self.schedule_learning_rate(progress), ceiling)
         bonus = self.settings.entropy * progress.fading_to(self.settings.final_entropy_share)
@@ -103,8 +107,8 @@ class PPO(Agent):
         last_seen = torch.from_numpy(rollout.next_observations[rollout.ends]).to(self.device)
         next_values[rollout.ends] = self._values(self.policy.normaliser(last_seen))
         # Whole returns bring a new critic up soonest.
-        gae_lambda = 1 if self.actor_waits else self.settings.gae_lambda
-        advantage = advantages(rollout, values, next_values, self.settings.gamma, gae_lambda)
+        gae_lambda = 1 if self.actor_waits else self.gae_lambda
+        advantage = advantages(rollout, values, next_values, self.gamma, gae_lambda)
         return self.rows(advantage), self.rows(advantage + values)
 
     @torch.no_grad()

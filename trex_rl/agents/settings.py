@@ -1,9 +1,10 @@
 """The settings of each algorithm; `conf/algorithm/` explains them. No torch is needed here."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from trex_rl.errors import BadInputError
 from trex_rl.settings import Count, NonNegative, Positive, Settings, Share, Whole
 
 Layers = Annotated[tuple[Count, ...], Field(min_length=1)]
@@ -18,19 +19,26 @@ class AgentSettings(Settings):
     lr: Positive
     final_lr_share: Share
     gamma: Annotated[Share, Field(gt=0)]
+    final_gamma: Annotated[Share, Field(gt=0)] | None = None
     noise: Positive
     symmetry: bool
     true_state: bool = False
     inherited_samples: Count = 200_000
     saturation_cost: NonNegative
 
+    @model_validator(mode="after")
+    def _check_discounts(self) -> Self:
+        if self.final_gamma and self.gamma == 1:
+            raise BadInputError("algorithm.final_gamma needs an algorithm.gamma below 1.")
+        return self
+
 
 class PPOSettings(AgentSettings):
     name: Literal["ppo"]
-    optimiser: Literal["adam", "soap"] = "adam"
     epochs: Count
     minibatch_size: Annotated[Count, Field(ge=2)]
     gae_lambda: Share
+    final_gae_lambda: Share | None = None
     clip: Positive
     max_ratio: Annotated[Positive, Field(gt=1)] = 20_000.0
     target_kl: Positive
