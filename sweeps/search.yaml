@@ -15,4 +15,4 @@ stage.reward.action_rate: interval(-0.2,0)
 ppo.lr: tag(log,interval(1e-4,1e-3))
 ppo.gae_lambda: interval(0.8,0.98)
 
-search: {trials: 20, rungs: 1, reduction: 4, confirm: 1, confirm_seeds: 4}
+search: {trials: 20, confirm: 1, confirm_seeds: 4}

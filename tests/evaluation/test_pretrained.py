@@ -8,7 +8,7 @@ from trex_rl.evaluation.onnx_policy import OnnxPolicy
 from trex_rl.paths import PRETRAINED
 
 INF = float("inf")
-# Over 30 episodes. The walk's lower bound guards today's policy, which is short of its 0.85 m/s.
+# Over 30 episodes.
 CASES = {
     "stage=balance stage.pushes=false": {
         "episode_length": (1000, 1000),
@@ -24,7 +24,7 @@ CASES = {
         "alternation": (0.95, 1),
     },
     "stage=locomotion stage.speed=1": {
-        "mean_forward_velocity": (0.75, 1.15),
+        "mean_forward_velocity": (0.85, 1.15),
         "airborne_share": (0, 0.1),
     },
     "stage=hunting": {"success_rate": (0.99, 1), "episode_length": (0, 175)},
