@@ -112,8 +112,9 @@ def up(folder: Path, nodes: int, cpus: int) -> None:
             time.sleep(0.2)
     state = json.loads((folder / STATE).read_text())
     print(f"{len(state['raylets'])} nodes are up, beside a head.")
-    print(f"Join them:    RAY_ADDRESS={state['address']} make sweep")
-    print(f"Submit a job: RAY_ADDRESS={state['dashboard']} make sweep ARGS=output=$PWD/runs/job")
+    at = "RAY_AUTH_MODE=token RAY_ADDRESS"
+    print(f"Join them:    {at}={state['address']} make sweep")
+    print(f"Submit a job: {at}={state['dashboard']} make sweep ARGS=output=$PWD/runs/job")
 
 
 def down(folder: Path) -> None:

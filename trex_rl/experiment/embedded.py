@@ -40,6 +40,8 @@ def private_head(dashboard: bool) -> Iterator[None]:
         if dashboard:
             home = tempfile.mkdtemp(dir=node.get_session_dir_path())
             Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+            if (token := Path.home() / ".ray").exists():  # Ray keeps its token in the home.
+                Path(home, ".ray").symlink_to(token)
             with mock.patch.dict(os.environ, HOME=home):
                 start(node, **options)
 
