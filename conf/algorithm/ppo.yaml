@@ -9,14 +9,14 @@ inherited_samples: 200000  # the most that a parent's observation statistics wei
 lr: 1.0e-3
 final_lr_share: 0.05     # the rate falls linearly to this share of lr
 gamma: 0.99
-final_gamma: null        # the discount moves to this between 40% and 70% of the budget
+horizon_growth: 1.0      # 1 / (1 - gamma) grows by this factor between 40% and 70% of the budget
 noise: 0.15              # initial standard deviation of actions, which span -1 to 1
 warm_noise: 0.15         # a warm start lifts the parent's deviation to at least this
 final_noise: null        # the deviation is pressed down to this near the end
 epochs: 4
 minibatch_size: 1024
 gae_lambda: 0.8
-final_gae_lambda: null   # likewise; a low one learns soon, a high one is misled less by the critic
+final_gae_lambda: null   # reached over the same span; a high one is misled less by the critic
 clip: 0.2
 max_ratio: 20000         # a sample that has become this much likelier gives no gradient
 target_kl: 0.04          # the rate is held below its schedule while updates move the policy further

@@ -9,7 +9,7 @@ inherited_samples: 200000  # the most that a parent's observation statistics wei
 lr: 1.0e-3
 final_lr_share: 0.1      # the rate falls linearly to this share of lr
 gamma: 0.98
-final_gamma: null        # the discount moves to this between 40% and 70% of the budget
+horizon_growth: 1.0      # 1 / (1 - gamma) grows by this factor between 40% and 70% of the budget
 noise: 0.12              # standard deviation added to actions, which span -1 to 1
 final_noise_share: 1.0   # it falls linearly to this share
 smoothing: 0.05          # the deviation added to the target policy's actions,

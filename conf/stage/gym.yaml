@@ -43,7 +43,7 @@ tuned:
     num_envs: 16
     rollout_length: 16
     gamma: 0.99
-    final_gamma: 0.996  # at 0.99, Hopper gains as much by a sprint that ends in a fall
+    horizon_growth: 2.5  # at 0.99, Hopper gains as much by a sprint that ends in a fall
     noise: 0.35
     final_noise_share: 0.5
     smoothing: 0.1

@@ -59,7 +59,7 @@ def test_ppos_lambda_moves_to_its_final_value(share, expected):
 
 
 def test_ppo_bootstraps_with_the_final_discount():
-    ppo = agent("ppo", "algorithm.final_gamma=0.75")
+    ppo = agent("ppo", "algorithm.horizon_growth=2")
     ppo.critic = torch.nn.Identity()
     ppo.schedule_horizon(Progress(1, 0, 1))
     assert ppo.targets(ROLLOUT, ppo.rows(ROLLOUT.observations))[1][-1] == 16 + 0.75 * 8
@@ -67,7 +67,7 @@ def test_ppo_bootstraps_with_the_final_discount():
 
 @pytest.mark.parametrize("algorithm", ["sac", "td3"])
 def test_replay_bootstraps_with_the_final_discount_however_old_its_rows(algorithm):
-    learner = agent(algorithm, "algorithm.final_gamma=0.75", "algorithm.n_step=3")
+    learner = agent(algorithm, "algorithm.horizon_growth=2", "algorithm.n_step=3")
     learner.learn(ROLLOUT, Progress(0, 0, 1))
     learner.schedule_horizon(Progress(1, 0, 1))
     (batch,) = learner.draw_batches(1)

@@ -22,7 +22,7 @@ CASES = {
     "sweep algorithm.lr=true": "should be a number",
     "sweep algorithm.lr=nan": "finite",
     "sweep algorithm.lr=1e-3,-1": "greater than 0",
-    "sweep algorithm.gamma=1 algorithm.final_gamma=0.9": "below 1",
+    "sweep algorithm.horizon_growth=0.5": "greater than or equal to 1",
     "sweep algorithm.gamma=1.5": "less than or equal to 1",
     "sweep algorithm.hidden=[]": "algorithm.hidden",
     "sweep algorithm.lr.x=1": "no keys below",

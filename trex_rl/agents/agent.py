@@ -74,7 +74,8 @@ class Agent(nn.Module):
 
     def schedule_horizon(self, progress: Progress) -> None:
         """A short horizon finds a fast gait; only a long one sees the fall that it leads to."""
-        self.gamma = progress.between(self.settings.gamma, self.settings.final_gamma)
+        first, growth = self.settings.gamma, self.settings.horizon_growth
+        self.gamma = progress.between(first, None if growth == 1 else 1 - (1 - first) / growth)
 
     def update_observation_statistics(self, rollout: Rollout) -> None:
         seen = rollout.observations

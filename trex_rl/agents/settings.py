@@ -1,10 +1,9 @@
 """The settings of each algorithm; `conf/algorithm/` explains them. No torch is needed here."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
-from trex_rl.errors import BadInputError
 from trex_rl.settings import Count, NonNegative, Positive, Settings, Share, Whole
 
 Layers = Annotated[tuple[Count, ...], Field(min_length=1)]
@@ -19,18 +18,12 @@ class AgentSettings(Settings):
     lr: Positive
     final_lr_share: Share
     gamma: Annotated[Share, Field(gt=0)]
-    final_gamma: Annotated[Share, Field(gt=0)] | None = None
+    horizon_growth: Annotated[Positive, Field(ge=1)] = 1.0
     noise: Positive
     symmetry: bool
     true_state: bool = False
     inherited_samples: Count = 200_000
     saturation_cost: NonNegative
-
-    @model_validator(mode="after")
-    def _check_discounts(self) -> Self:
-        if self.final_gamma and self.gamma == 1:
-            raise BadInputError("algorithm.final_gamma needs an algorithm.gamma below 1.")
-        return self
 
 
 class PPOSettings(AgentSettings):
