@@ -1,7 +1,8 @@
 """Proximal policy optimisation (Schulman et al., 2017)."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 
 import numpy as np
 import torch
@@ -13,6 +14,7 @@ from trex_rl.agents.optimiser import Adam
 from trex_rl.agents.policy import GaussianPolicy
 from trex_rl.agents.rollout import Rollout, advantages
 from trex_rl.agents.settings import PPOSettings
+from trex_rl.agents.threads import side_by_side
 from trex_rl.agents.tying import SCALAR, tie_layers
 from trex_rl.symmetry import Symmetry
 
@@ -73,17 +75,26 @@ class PPO(Agent):
             returns = (returns - self.return_scale.mean) / self.return_scale.std
             advantage = (advantage - advantage.mean()) / (advantage.std(correction=0) + 1e-8)
 
-        batch = (observations, actions, old_log_probability, advantage, returns)
         parts = max(1, len(raw) // self.settings.minibatch_size)
-        figures = [
-            self._descend(bonus, *(column.index_select(0, rows) for column in batch))
+        minibatches = [
+            rows
             for _ in range(self.settings.epochs)
             for rows in torch.randperm(len(raw), device=self.device).tensor_split(parts)
         ]
+
+        def mean_of(improve: Callable[..., Tensor], *columns: Tensor) -> Tensor:
+            chosen = ([column.index_select(0, rows) for column in columns] for rows in minibatches)
+            return torch.stack([improve(*minibatch) for minibatch in chosen]).mean(0)
+
+        improve_actor = partial(self._improve_actor, bonus)
+        of_actor, value_loss = side_by_side(
+            lambda: mean_of(improve_actor, observations, actions, old_log_probability, advantage),
+            lambda: mean_of(self._improve_critic, observations, returns),
+        )
         # Only now: the ratios above need the statistics that the actions were drawn with.
         self.update_observation_statistics(rollout)
         self._quieten(progress)
-        policy_loss, value_loss, kl, clipped = torch.stack(figures).mean(0).tolist()
+        policy_loss, kl, clipped = of_actor.tolist()
         if self.actor_waits:
             self.actor_waits -= 1
         else:
@@ -91,7 +102,7 @@ class PPO(Agent):
             self.rate_ceiling.mul_(min(max(room, 0.5), 1.3)).clamp_(0.01, 1)
         return {
             "policy_loss": policy_loss,
-            "value_loss": value_loss,
+            "value_loss": value_loss.item(),
             "kl": kl,
             "clipped_share": clipped,
             "explained_variance": 1 - unexplained.item(),
@@ -122,14 +133,13 @@ class PPO(Agent):
         standard = self.critic(observations).squeeze(1)
         return (standard * self.return_scale.std + self.return_scale.mean).cpu().numpy()
 
-    def _descend(
+    def _improve_actor(
         self,
         entropy_bonus: float,
         observations: Tensor,
         actions: Tensor,
         old_log_probability: Tensor,
         advantage: Tensor,
-        returns: Tensor,
     ) -> Tensor:
         clip, mean = self.settings.clip, self.policy.actor(observations)
         log_ratio = self.policy.log_probability(mean, actions) - old_log_probability
@@ -141,9 +151,11 @@ class PPO(Agent):
         policy_loss = self.settings.saturation_cost * saturation - surrogate.mean()
         entropy, max_norm = self.policy.log_std.sum(), self.settings.max_grad_norm
         self.actor_adam.descend(policy_loss - entropy_bonus * entropy, max_norm)
-
-        value_loss = nn.functional.mse_loss(self.critic(observations).squeeze(1), returns)
-        self.critic_adam.descend(value_loss, max_norm)
         with torch.no_grad():
             kl, clipped = (ratio - 1 - log_ratio).mean(), ((ratio - 1).abs() > clip).float().mean()
-            return torch.stack([policy_loss, value_loss, kl, clipped])
+            return torch.stack([policy_loss, kl, clipped])
+
+    def _improve_critic(self, observations: Tensor, returns: Tensor) -> Tensor:
+        loss = nn.functional.mse_loss(self.critic(observations).squeeze(1), returns)
+        self.critic_adam.descend(loss, self.settings.max_grad_norm)
+        return loss.detach()

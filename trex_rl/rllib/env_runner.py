@@ -11,6 +11,7 @@ from ray.rllib.env.env_runner import EnvRunner
 
 from trex_rl.agents.policy import Policy
 from trex_rl.agents.rollout import Rollout
+from trex_rl.agents.threads import torch_threads
 from trex_rl.envs.streams import Purpose, Streams, generator
 from trex_rl.rllib.sampler import Sampler
 
@@ -51,7 +52,8 @@ class ArrayEnvRunner(EnvRunner):
                 {key: torch.tensor(value) for key, value in weights.items()}
             )
         sampler.task.weights = self.config.job.stage.weights_at(share)
-        return sampler.sample(self.policy, length)
+        with torch_threads(1):  # Its idle threads spin, on the cores that the physics needs.
+            return sampler.sample(self.policy, length)
 
     def get_state(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
         return {}
