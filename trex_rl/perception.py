@@ -6,14 +6,26 @@ import numpy as np
 
 
 class Perception(NamedTuple):
+    """A change of coordinates and a gait clock. Each matrix multiplies rows of observations."""
+
     transform: np.ndarray
-    """A square matrix that rows of observations are multiplied by."""
+    """Square."""
+    rhythmic: np.ndarray
+    """Gives values that also come times the clock's cosine and sine. A stride is such a product
+    of speed and phase, which a small network is slow to form by itself."""
     cycles_per_step: float
-    """Of a clock that starts with the episode."""
+    """Of the clock, which starts with the episode."""
+    haste: np.ndarray
+    """Gives a vector whose length is added to `cycles_per_step`."""
 
     def inputs(
-        self, observations: np.ndarray, steps: np.ndarray, last_actions: np.ndarray
+        self, observations: np.ndarray, phases: np.ndarray, last_actions: np.ndarray
     ) -> np.ndarray:
-        angle = 2 * np.pi * self.cycles_per_step * steps[:, None]
-        parts = [observations @ self.transform, np.cos(angle), np.sin(angle), last_actions]
-        return np.concatenate(parts, axis=1, dtype=np.float32)
+        angle, rhythmic = 2 * np.pi * phases[:, None], observations @ self.rhythmic
+        cos, sin = np.cos(angle), np.sin(angle)
+        parts = [observations @ self.transform, cos, sin, last_actions]
+        return np.concatenate([*parts, cos * rhythmic, sin * rhythmic], axis=1, dtype=np.float32)
+
+    def next_phases(self, observations: np.ndarray, phases: np.ndarray) -> np.ndarray:
+        haste = np.linalg.norm(observations @ self.haste, axis=1)
+        return (phases + self.cycles_per_step + haste) % 1

@@ -6,6 +6,7 @@ critic_hidden: [128, 128]
 symmetry: true           # treat left and right alike, where the task declares a mirror
 true_state: false        # the critic also sees what the task hides from the policy
 inherited_samples: 200000  # the most that a parent's observation statistics weigh
+optimiser: adam          # soap takes longer over a step, and needs fewer samples for a fine gait
 lr: 1.0e-3
 final_lr_share: 0.05     # the rate falls linearly to this share of lr
 gamma: 0.99
@@ -17,6 +18,7 @@ epochs: 4
 minibatch_size: 1024
 gae_lambda: 0.8
 final_gae_lambda: null   # reached over the same span; a high one is misled less by the critic
+evening: 0.0             # at 1, calm states weigh as much as those whose advantages are large
 clip: 0.2
 max_ratio: 20000         # a sample that has become this much likelier gives no gradient
 target_kl: 0.04          # the rate is held below its schedule while updates move the policy further

@@ -9,9 +9,16 @@ pushed: 0              # the share of episodes with shoves,
 rough: 0               # on rough ground,
 randomised: 0          # and with their own friction, masses and joint zeros
 ground_seed: 0
+shove_strength: 1
+shove_seconds: 2       # the mean wait for the next one
+episode_seconds: 20
 command_seconds: 5     # the mean time between changes of the command
 fallen_tilt: 90        # degrees
-clock_hertz: 2.5       # of the trot clock that our policies keep
+floored: true          # a step's reward is never below zero
+clock:                 # the trot clock that our policies keep
+  hertz: 2.2
+  per_command: 0.8     # it quickens by this for each m/s commanded,
+  per_error: 0.0       # and for each m/s off the command
 tests:                 # evaluation runs each
   flat: {pushed: 0, rough: 0}
   pushes: {pushed: 1, rough: 0}
@@ -23,6 +30,7 @@ training:              # what differs while training
   ground_seed: 1
   command_seconds: 2.5
   fallen_tilt: 60
+  floored: false       # the floor hides how to recover from a stumble
 
 reward:                # for training only
   linear: 2.5
@@ -32,7 +40,7 @@ reward:                # for training only
   tilt: -5.0
   joint_limits: -1.0
   pose: 0.5
-  fall: -1.0
+  fall: -100.0
   stand_still: -1.0
   torque: -0.0002
   energy: -0.0015
@@ -41,10 +49,12 @@ reward:                # for training only
   foot_peak: -0.2
   slip: -0.1
   air_time: 0.1
+  alive: 1.0
   linear_error: -0.3
   off_beat: -0.2
   foot_path: 0.0
 initial_reward:        # a trot comes first; the costs are phased in
+  alive: 2.0
   off_beat: -1.0
   foot_path: -3.0
   energy: -0.0005
@@ -56,8 +66,12 @@ tuned:
     true_state: true
     gamma: 0.97
     gae_lambda: 0.85
+    final_gae_lambda: 0.93
+    optimiser: soap
+    evening: 1.0
     noise: 0.18
-    entropy: 0.003
+    final_noise: 0.05
+    entropy: 0.008
     final_entropy_share: 0.1
     target_kl: 0.03
   sac: {timesteps: 3000000, true_state: true, gamma: 0.97, n_step: 3}

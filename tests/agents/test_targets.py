@@ -12,6 +12,7 @@ from trex_rl.agents.build import build_agent, build_policy
 from trex_rl.agents.networks import Normaliser
 from trex_rl.agents.replay import Replay, Transitions
 from trex_rl.agents.rollout import Rollout, advantages, n_step_returns
+from trex_rl.agents.spread import Spread
 
 
 def column(*values):
@@ -25,6 +26,7 @@ ROLLOUT = Rollout(
     next_observations=column(2, 6, 4, 7, 8)[..., None],
     terminated=column(0, 1, 0, 0, 0) > 0,
     ends=column(0, 1, 0, 1, 1) > 0,
+    surprised=np.zeros((5, 1), bool),
 )
 # With each value equal to its observation and gamma = lambda = 0.5, the deltas are
 # 1+1-1, 2+0-2, 4+2-3, 8+3.5-4 and 16+4-5; only step 0 and step 2 add a quarter of the next.
@@ -47,6 +49,27 @@ def test_ppo_bootstraps_from_the_true_last_observation():
     advantage, returns = ppo.targets(ROLLOUT, ppo.rows(ROLLOUT.observations))
     assert advantage.tolist() == ADVANTAGES
     assert returns.tolist() == [2, 2, 7.875, 11.5, 20]
+
+
+def test_a_surprise_reaches_the_critic_but_not_the_actor_unless_it_is_a_fall():
+    ppo = agent("ppo", "algorithm.gae_lambda=0.5")
+    ppo.critic = torch.nn.Identity()
+    rollout = ROLLOUT._replace(rewards=column(1, -2, 4, 8, 16), surprised=column(0, 1, 0, 1, 0) > 0)
+    advantage, returns = ppo.targets(rollout, ppo.rows(rollout.observations))
+    assert advantage.tolist() == [1 - 4 / 4, -4, 3, 0, 15]
+    assert returns.tolist() == [1, -2, 7.875, 11.5, 20]
+
+
+@pytest.mark.parametrize("power", [0.5, 1])
+def test_evening_shrinks_the_lead_of_turbulent_states_and_keeps_the_order_within_each(power):
+    torch.manual_seed(0)
+    spread, turbulent = Spread(1, torch.device("cpu")), torch.arange(1000) < 200
+    for _ in range(60):
+        advantage = torch.randn(1000) * torch.where(turbulent, 0.16, 0.01)
+        evened = spread.even_out(2.0 * turbulent[:, None] - 1, advantage, power)
+    lead = evened[turbulent].std() / evened[~turbulent].std()
+    assert lead.item() == pytest.approx(16 ** (1 - power), rel=0.25)
+    assert torch.equal(evened[turbulent].argsort(), advantage[turbulent].argsort())
 
 
 @pytest.mark.parametrize(("share", "expected"), [(0, 0.5), (0.4, 0.5), (0.55, 0.25), (1, 0)])
@@ -88,7 +111,7 @@ def test_n_step_returns_equal_a_plain_loop(seed, n):
     ends = random.random((7, 3)) < 0.3
     terminated = ends & (random.random((7, 3)) < 0.5)
     ends[-1] = True
-    found = n_step_returns(Rollout(seen, seen, rewards, seen, terminated, ends), 0.9, n)
+    found = n_step_returns(Rollout(seen, seen, rewards, seen, terminated, ends, ends), 0.9, n)
     for t, env in np.ndindex(7, 3):
         last = min(t + n - 1, t + ends[t:, env].argmax())
         total = sum(0.9 ** (k - t) * rewards[k, env] for k in range(t, last + 1))

@@ -6,8 +6,8 @@ from helpers import streams
 from trex_rl.envs.go1 import ground, rewards
 from trex_rl.envs.go1.commands import LIMITS, Commands
 from trex_rl.envs.go1.disturbances import Shoves
-from trex_rl.envs.go1.joystick import NOISE
 from trex_rl.envs.go1.model import HOME
+from trex_rl.envs.go1.senses import NOISE
 from trex_rl.envs.stage import Stage
 
 
@@ -82,12 +82,16 @@ def test_a_step_is_paid_once_as_it_lands():
     assert (terms["slip"], terms["foot_clearance"]) == pytest.approx((64, 0.8))
 
 
-def test_scoring_uses_the_original_weights_and_no_reward_is_negative():
+def test_scoring_uses_the_original_weights_and_only_there_no_reward_is_negative():
     changed = {"reward": {"linear": 0, "energy": -1e6}}
     assert len(rewards.ORIGINAL_WEIGHTS) == 16
     assert started(**changed).weights == rewards.ORIGINAL_WEIGHTS
-    outcome = stand(started(in_training=True, **changed), 1)
+    scored, trained = (started(in_training=each, **changed) for each in (False, True))
+    scored.weights = trained.weights
+    outcome = stand(scored, 1)
     assert sum(outcome.terms.values()) < 0 == outcome.rewards
+    outcome = stand(trained, 1)
+    assert outcome.rewards == pytest.approx(0.02 * sum(outcome.terms.values()))
 
 
 def test_commands_keep_their_limits_pace_and_share_of_zeros():
@@ -128,6 +132,53 @@ def test_shoves_are_half_sines_from_all_sides_for_those_that_are_shoved():
     assert len(np.unique(forces[:, 1][strength[:, 1] > 0] > 0, axis=0)) == 4
 
 
+def test_the_critic_is_told_the_speed_that_a_shove_has_yet_to_add():
+    shoves = Shoves(streams(50), mass=10, dt=0.002, mean_wait=1)
+    shoves.begin(np.arange(50), np.ones(50, bool))
+    told, added, begun = np.zeros((50, 2)), np.zeros((50, 2)), np.zeros((50, 1))
+    for step in range(860):
+        forces = shoves.forces(np.full(50, step))
+        begun += shoves.starting[:, None]
+        added += forces * 0.002 / 10 * (begun == 1)
+        told += shoves.speed_to_come * shoves.starting[:, None] * (begun == 1)
+    assert np.abs(told).max() > 0.5
+    np.testing.assert_allclose(told, added, atol=0.002)
+
+
+def test_new_commands_and_the_start_of_a_shove_are_the_only_surprises():
+    commanded = started(20, command_seconds=0.1)
+    for _ in range(10):
+        before = commanded.commands.now.copy()
+        assert (stand(commanded, 1).surprised == (commanded.commands.now != before).any(1)).all()
+    shoved = started(20, command_seconds=1e6, pushed=1, shove_seconds=0.8)
+    surprised, pushed = np.zeros((2, 65, 20), bool)
+    for step in range(65):
+        surprised[step], pushed[step] = stand(shoved, 1).surprised, shoved.push.any(1)
+    assert (surprised.argmax(0) == pushed.argmax(0) - 1).all()
+    assert surprised.sum() < 40
+
+
+def test_the_clock_quickens_with_the_command_and_restarts_with_the_episode():
+    clock = {"hertz": 2, "per_command": 1, "per_error": 0}
+    task = started(2, command_seconds=1e6, clock=clock)
+    task.commands.before[:] = task.commands.now[:] = [[0, 0, 0], [-1.5, 0, 0]]
+    stand(task, 10)
+    assert task.phases == pytest.approx([2 * 0.2, 3.5 * 0.2])
+    task.reset(np.array([1]))
+    assert task.phases == pytest.approx([0.4, 0])
+
+
+def test_the_critic_is_told_how_high_the_ground_is():
+    task = started(rough=1)
+    model, data = task.model, task.sim.get_data(0)
+    mujoco.mj_forward(model, data)
+    cells = np.random.default_rng(0).integers(20, 50, (50, 2)) + np.array([0.51, 0.48])
+    places = ground.ROUGH_CENTRE + ground.BUMP_SPACING * cells
+    down, hit = np.array([0, 0, -1.0]), np.zeros(1, np.int32)
+    found = [1 - mujoco.mj_ray(model, data, [*xy, 1], down, None, 1, -1, hit) for xy in places]
+    assert ground.heights(ground.bumps(0), places) == pytest.approx(found, abs=0.002)
+
+
 def test_a_mix_puts_robots_on_their_own_ground_with_their_own_bodies():
     task = started(60, rough=0.5, randomised=0.5)
     stand(task, 40)
@@ -157,13 +208,14 @@ def test_rough_ground_has_no_edge_and_differs_between_training_and_tests():
 
 
 def test_the_mirror_image_of_a_run_is_a_run_of_the_mirror_image():
-    task = started(2, command_seconds=1e6, clock_hertz=2.5)
+    task = started(2, command_seconds=1e6)
     seen, acted = task.outline(with_state=True).symmetry
     task.qpos[:, :7], task.qvel[:] = [0, 0, 2, 1, 0, 0, 0], 0
     task.qvel[:, :6] = [[1, 0.5, 0, 1, 0.5, 2], [1, -0.5, 0, -1, 0.5, -2]]
     # The same wish for the trunk's middle reads differently at the IMU, which is off to one side.
     task.commands.now[:] = [[1 + 0.0666, 0.3, 1], [1 - 0.0666, -0.3, -1]]
-    task.steps[1] = 10
+    task.commands.before[:] = task.commands.now
+    task.phases[1] = 0.5
     for action in np.random.default_rng(0).normal(0, 0.2, (8, 12)):
         task.step(np.stack([action, acted(action)]))
     task._noise[:] = 0

@@ -35,7 +35,7 @@ def export_policy(
     }  # fmt: skip
     nodes: list[NodeProto] = []
 
-    def apply(operation: str, *inputs: str, **attributes: int) -> str:
+    def apply(operation: str, *inputs: str, **attributes: int | list[int]) -> str:
         output = f"{operation}_{len(nodes)}"
         nodes.append(helper.make_node(operation, inputs, [output], **attributes))  # type: ignore[arg-type]
         return output
@@ -47,12 +47,20 @@ def export_policy(
         outputs = {"next_memory": len(memory)}
         constants |= {
             "transform": perception.transform, "phase": memory[:, :1], "last_action": memory[:, 1:],
-            "tick": perception.cycles_per_step, "full_turn": 2 * np.pi,
+            "tick": perception.cycles_per_step, "haste": perception.haste, "full_turn": 2 * np.pi,
+            "rhythmic": perception.rhythmic,
         }  # fmt: skip
         phase = apply("MatMul", "memory", "phase")
         angle = apply("Mul", phase, "full_turn")
         seen, last = apply("MatMul", rows, "transform"), apply("MatMul", "memory", "last_action")
-        rows = apply("Concat", seen, apply("Cos", angle), apply("Sin", angle), last, axis=1)
+        clock, rhythmic = (
+            (apply("Cos", angle), apply("Sin", angle)),
+            apply("MatMul", rows, "rhythmic"),
+        )
+        products = [apply("Mul", hand, rhythmic) for hand in clock]
+        haste = apply("ReduceL2", apply("MatMul", rows, "haste"), axes=[1])
+        next_phase = apply("Mod", apply("Add", apply("Add", phase, "tick"), haste), "one", fmod=1)
+        rows = apply("Concat", seen, *clock, last, *products, axis=1)
 
     std = apply("Max", apply("Sqrt", "policy.normaliser.variance"), "min_std")
     rows = apply("Div", apply("Sub", rows, "policy.normaliser.mean"), std)
@@ -67,7 +75,7 @@ def export_policy(
     apply("Add", apply("Mul", rows, "reach"), "centre")
     nodes[-1].output[0] = "actions"
     if perception:
-        apply("Concat", apply("Mod", apply("Add", phase, "tick"), "one", fmod=1), "actions", axis=1)
+        apply("Concat", next_phase, "actions", axis=1)
         nodes[-1].output[0] = "next_memory"
 
     used = {name for node in nodes for name in node.input}

@@ -16,6 +16,7 @@ class Adam(nn.Module):
     mean: Tensor
     square: Tensor
     steps: Tensor
+    square_decay = 0.999
 
     def __init__(self, parameters: Iterable[Tensor], rate: float) -> None:
         """The parameters become views of one vector, so they must not change device later."""
@@ -34,15 +35,25 @@ class Adam(nn.Module):
 
     def descend(self, loss: Tensor, max_norm: float | None = None) -> None:
         parts = torch.autograd.grad(loss, self._weights)
-        gradient = torch.cat([part.reshape(-1) for part in parts])
-        if self._twins:
-            index, sign = self._twins
-            gradient.addcmul_(sign, gradient.index_select(0, index)).mul_(0.5)
+        gradient = self._tied(torch.cat([part.reshape(-1) for part in parts]))
         if max_norm:
             gradient *= (max_norm / (gradient.norm() + 1e-6)).clamp_(max=1)
         self.steps += 1
+        self._step(gradient)
+
+    def _step(self, gradient: Tensor) -> None:
+        self._adam(self._vector, gradient)
+
+    def _adam(self, vector: Tensor, gradient: Tensor) -> None:
         torch._fused_adam_(
-            [self._vector], [gradient], [self.mean], [self.square], [], [self.steps],
-            lr=self.rate, beta1=0.9, beta2=0.999, eps=1e-8,
+            [vector], [gradient], [self.mean], [self.square], [], [self.steps],
+            lr=self.rate, beta1=0.9, beta2=self.square_decay, eps=1e-8,
             weight_decay=0, amsgrad=False, maximize=False,
         )  # fmt: skip
+
+    def _tied(self, vector: Tensor) -> Tensor:
+        """Averages each entry with its mirror twin, in place."""
+        if self._twins:
+            index, sign = self._twins
+            vector.addcmul_(sign, vector.index_select(0, index)).mul_(0.5)
+        return vector

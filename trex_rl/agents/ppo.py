@@ -14,6 +14,8 @@ from trex_rl.agents.optimiser import Adam
 from trex_rl.agents.policy import GaussianPolicy
 from trex_rl.agents.rollout import Rollout, advantages
 from trex_rl.agents.settings import PPOSettings
+from trex_rl.agents.soap import Soap
+from trex_rl.agents.spread import Spread
 from trex_rl.agents.threads import side_by_side
 from trex_rl.agents.tying import SCALAR, tie_layers
 from trex_rl.symmetry import Symmetry
@@ -42,8 +44,10 @@ class PPO(Agent):
         # Low at first: a fresh Adam takes full-sized steps, which would undo a warm start.
         self.register_buffer("rate_ceiling", torch.tensor(0.1))
         self.gae_lambda = settings.gae_lambda
-        self.actor_adam = Adam(policy.parameters(), settings.lr)
-        self.critic_adam = Adam(self.critic.parameters(), settings.lr)
+        optimiser = Soap if settings.optimiser == "soap" else Adam
+        self.actor_adam = optimiser(policy.parameters(), settings.lr)
+        self.critic_adam = optimiser(self.critic.parameters(), settings.lr)
+        self.spread = Spread(len(policy.normaliser.mean), self.device) if settings.evening else None
 
     def inherit(self, tensors: Mapping[str, Tensor]) -> None:
         super().inherit(tensors)
@@ -73,7 +77,10 @@ class PPO(Agent):
             unexplained = advantage.var(correction=0) / (returns.var(correction=0) + 1e-8)
             self.return_scale.update(returns[:, None])
             returns = (returns - self.return_scale.mean) / self.return_scale.std
-            advantage = (advantage - advantage.mean()) / (advantage.std(correction=0) + 1e-8)
+        if self.spread:
+            scaled = advantage / self.return_scale.std
+            advantage = self.spread.even_out(observations, scaled, self.settings.evening)
+        advantage = (advantage - advantage.mean()) / (advantage.std(correction=0) + 1e-8)
 
         parts = max(1, len(raw) // self.settings.minibatch_size)
         minibatches = [
@@ -119,8 +126,9 @@ class PPO(Agent):
         next_values[rollout.ends] = self._values(self.policy.normaliser(last_seen))
         # Whole returns bring a new critic up soonest.
         gae_lambda = 1 if self.actor_waits else self.gae_lambda
-        advantage = advantages(rollout, values, next_values, self.gamma, gae_lambda)
-        return self.rows(advantage), self.rows(advantage + values)
+        estimate = partial(advantages, rollout, values, next_values, self.gamma, gae_lambda)
+        # The critic keeps the surprises, so that a stance which withstands them is worth more.
+        return self.rows(estimate(surprises=False)), self.rows(estimate() + values)
 
     @torch.no_grad()
     def _quieten(self, progress: Progress) -> None:

@@ -17,6 +17,8 @@ class Rollout(NamedTuple):
     """Nothing follows, so nothing is bootstrapped."""
     ends: np.ndarray
     """The next row does not continue this one: terminated, timed out, or the last row."""
+    surprised: np.ndarray
+    """See `Outcome.surprised`."""
 
     @classmethod
     def join(cls, rollouts: Sequence["Rollout"]) -> "Rollout":
@@ -26,10 +28,17 @@ class Rollout(NamedTuple):
 
 
 def advantages(
-    rollout: Rollout, values: np.ndarray, next_values: np.ndarray, gamma: float, gae_lambda: float
+    rollout: Rollout,
+    values: np.ndarray,
+    next_values: np.ndarray,
+    gamma: float,
+    gae_lambda: float,
+    surprises: bool = True,
 ) -> np.ndarray:
-    """Generalised advantage estimation (Schulman et al., 2016)."""
+    """Generalised advantage estimation (Schulman et al., 2016). A fall always counts."""
     result = rollout.rewards + np.float32(gamma) * next_values * ~rollout.terminated - values
+    if not surprises:
+        result *= ~rollout.surprised | rollout.terminated
     carry = np.float32(gamma * gae_lambda) * ~rollout.ends
     for t in reversed(range(len(result) - 1)):
         result[t] += carry[t] * result[t + 1]

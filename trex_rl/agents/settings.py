@@ -28,10 +28,12 @@ class AgentSettings(Settings):
 
 class PPOSettings(AgentSettings):
     name: Literal["ppo"]
+    optimiser: Literal["adam", "soap"] = "adam"
     epochs: Count
     minibatch_size: Annotated[Count, Field(ge=2)]
     gae_lambda: Share
     final_gae_lambda: Share | None = None
+    evening: Share = 0.0
     clip: Positive
     max_ratio: Annotated[Positive, Field(gt=1)] = 20_000.0
     target_kl: Positive

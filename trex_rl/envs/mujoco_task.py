@@ -105,10 +105,6 @@ class MujocoTask(Task):
     def combine(self, weighted: dict[str, np.ndarray]) -> np.ndarray:
         return sum(weighted.values(), np.zeros(self.num_envs))
 
-    def policy_inputs(self) -> np.ndarray:
-        seen = self.observe()
-        return self.perception.inputs(seen, self.steps, self.actions) if self.perception else seen
-
     def true_state(self) -> np.ndarray:
         return self.torques.astype(np.float32)
 

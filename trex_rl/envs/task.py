@@ -24,6 +24,8 @@ class Outcome(NamedTuple):
     blown_up: np.ndarray
     terms: dict[str, np.ndarray]
     """Each reward term with its weight applied."""
+    surprised: np.ndarray | bool = False
+    """Chance has just changed the outlook, as with a new command. PPO blames no action for it."""
 
 
 class Motion(NamedTuple):

@@ -38,6 +38,7 @@ class Sampler:
             next_observations=np.empty_like(seen),
             terminated=np.empty(shape, bool),
             ends=np.empty(shape, bool),
+            surprised=np.empty(shape, bool),
         )
         sums: defaultdict[str, float] = defaultdict(float, steps=rollout.rewards.size)
         terms = []
@@ -50,7 +51,7 @@ class Sampler:
             over = outcome.terminated | outcome.truncated
             rollout.actions[t], rollout.rewards[t] = actions, outcome.rewards
             rollout.next_observations[t] = self._observations = self._observe()
-            rollout.terminated[t] = outcome.terminated
+            rollout.terminated[t], rollout.surprised[t] = outcome.terminated, outcome.surprised
             rollout.ends[t] = over | (self._lengths == self._cut_at)
             terms.append(list(outcome.terms.values()))
             if rollout.ends[t].any():

@@ -14,15 +14,20 @@ TRUNK = 1
 class Shoves:
     """Half-sine forces on the trunk. An episode keeps their rhythm and strength, not their side."""
 
-    def __init__(self, streams: Streams, mass: float, dt: float) -> None:
+    def __init__(
+        self, streams: Streams, mass: float, dt: float, strength: float = 1, mean_wait: float = 2
+    ) -> None:
         self._streams, self._mass, self._dt = streams, mass, dt
+        self._ranges = (mean_wait / 2, 0.05, 0), (mean_wait * 1.5, 0.2, 3 * strength)
         self._wait, self._seconds, self._peak = np.ones((3, len(streams)))
-        self._direction = np.zeros((len(streams), 2))
+        self._direction, self.speed_to_come = np.zeros((2, len(streams), 2))
+        self.starting = np.zeros(len(streams), bool)
 
     def begin(self, ids: np.ndarray, shoved: np.ndarray) -> None:
-        wait, seconds, speed = self._streams.uniform(ids, [1, 0.05, 0], [3, 0.2, 3], 3).T
+        wait, seconds, speed = self._streams.uniform(ids, *self._ranges, 3).T
         self._wait[ids], self._seconds[ids] = np.round(wait / self._dt), seconds
         self._peak[ids] = shoved * 0.5 * self._mass * speed / seconds
+        self.speed_to_come[ids] = 0
 
     def forces(self, steps: np.ndarray) -> np.ndarray:
         """Call once a step."""
@@ -31,8 +36,14 @@ class Shoves:
         starting = np.flatnonzero(into == 0)
         if len(starting):
             self._direction[starting] = directions(self._streams.uniform(starting, 0, 2 * np.pi))
-        strength = self._peak * np.sin(np.pi * into * self._dt / self._seconds) * (into >= 0)
-        return strength[:, None] * self._direction
+        self.starting = (into == 0) & (self._peak > 0)
+        peak = (self._peak * (into >= 0))[:, None] * self._direction
+        angle = np.pi * into * self._dt / self._seconds
+        after = np.minimum(angle + np.pi * self._dt / 2 / self._seconds, np.pi)
+        self.speed_to_come = (
+            peak * ((1 + np.cos(after)) * self._seconds / np.pi / self._mass)[:, None]
+        )
+        return peak * np.sin(angle)[:, None]
 
 
 def vary_bodies(

@@ -38,6 +38,13 @@ def bumps(seed: int) -> np.ndarray:
     return np.pad(np.random.default_rng(seed).random((size, size)), MARGIN, mode="wrap")
 
 
+def heights(bumps: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Of the bump nearest to each place on the rough patch."""
+    cells = (places - ROUGH_CENTRE) / BUMP_SPACING + (len(bumps) - 1) / 2
+    cells = np.round(cells).astype(int).clip(0, len(bumps) - 1)
+    return BUMP_HEIGHT * bumps[cells[..., 1], cells[..., 0]]
+
+
 def overshoot(places: np.ndarray) -> np.ndarray:
     """Whole periods by which to move robots on rough ground back to its middle."""
     return PERIOD * np.round((places - ROUGH_CENTRE) / PERIOD)

@@ -5,27 +5,25 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from trex_rl.envs.geometry import directions, dot, into_frame, length, unit
-from trex_rl.envs.go1 import ground, rewards
+from trex_rl.envs.go1 import ground, rewards, senses
 from trex_rl.envs.go1.commands import Commands
 from trex_rl.envs.go1.disturbances import Shoves, vary_bodies
-from trex_rl.envs.go1.model import HOME, IMU, LEGS, STANDING_HEIGHT, build_go1
-from trex_rl.envs.mirroring import ROTATION, VECTOR, joint_mirrors
+from trex_rl.envs.go1.model import HOME, LEGS, STANDING_HEIGHT, build_go1
+from trex_rl.envs.go1.senses import COMMAND_MIRROR, NOISE, OBSERVATIONS, TRUNK_MIRROR
+from trex_rl.envs.mirroring import VECTOR, joint_mirrors
 from trex_rl.envs.mujoco_task import MujocoTask
 from trex_rl.envs.overlay import Arrow, Overlay
-from trex_rl.envs.task import Motion
+from trex_rl.envs.task import Motion, Outcome
 from trex_rl.perception import Perception
 from trex_rl.settings import Positive, Settings, Share, Whole
 from trex_rl.symmetry import Mirror, Symmetry
 
-OBSERVATIONS = 48
-NOISE = np.repeat([0.1, 0.2, 0.05, 0.03, 1.5], [3, 3, 3, 12, 12])
 RADIANS_PER_ACTION = 0.5
 ACTION_LIMIT = 2.0
 """For our learners. Any other policy's actions are taken as they come."""
 ROUGH_START_HEIGHT = 0.35
 TROT_OFFSETS = np.array([0, 0.5, 0.5, 0])
 _FEET = Mirror(np.array([1, 0, 3, 2]), np.ones(4, np.float32))
-_COMMAND = Mirror.in_place(1, -1, -1)
 
 
 class JoystickSettings(Settings):
@@ -33,13 +31,18 @@ class JoystickSettings(Settings):
     rough: Share
     randomised: Share
     ground_seed: Whole
+    shove_strength: Positive
+    shove_seconds: Positive
+    episode_seconds: Positive
     command_seconds: Positive
     fallen_tilt: Positive
-    clock_hertz: Positive
+    floored: bool
+    clock: senses.Clock
 
 
 class Joystick(MujocoTask):
     settings: JoystickSettings
+    perception: Perception
     settings_class = JoystickSettings
     term_names = (*rewards.ORIGINAL_WEIGHTS, *rewards.AIDS)
     scoring_weights = rewards.ORIGINAL_WEIGHTS
@@ -58,24 +61,31 @@ class Joystick(MujocoTask):
         self.observation_space = Box(-np.inf, np.inf, (OBSERVATIONS,), np.float32)
         self.action_space = Box(-ACTION_LIMIT, ACTION_LIMIT, (len(HOME),), np.float32)
         self.commands = Commands(self.streams, self.settings.command_seconds / self.dt)
-        self.shoves = Shoves(self.streams, self.mass, self.dt)
+        self.max_steps = max(1, round(self.settings.episode_seconds / self.dt))
+        self.shoves = Shoves(
+            self.streams,
+            self.mass,
+            self.dt,
+            self.settings.shove_strength,
+            self.settings.shove_seconds,
+        )
+        self.phases = np.zeros(robots)
         self.rotation = sim.site("imu").xmat.reshape(robots, 3, 3)
         self.velocity, self.gyro = sim.sensor("velocity").data, sim.sensor("gyro").data
         self.push = sim.xfrc_applied[:, self.root_body, :3]
         self._foot_senses = sim.sensordata[:, 6:].reshape(robots, len(LEGS), 4)
-        self._foot_heights = sim.site_xpos[:, 1:, 2]
+        self._feet, self._foot_heights = sim.site_xpos[:, 1:, :2], sim.site_xpos[:, 1:, 2]
+        self._bumps = ground.bumps(self.settings.ground_seed)
         self._steps_of_feet = rewards.Footsteps(robots, self.dt)
         self._noise, self._zeros = np.zeros((robots, len(NOISE))), np.zeros((robots, len(HOME)))
         self._on_rough, self._moved_back = np.zeros(robots, bool), np.zeros((robots, 2))
 
         joints, *_ = joint_mirrors(self.model)
-        senses = (VECTOR, ROTATION, VECTOR)
-        inputs = (*senses, joints, joints, joints, _COMMAND, Mirror.in_place(-1, -1), joints)
-        self.symmetry = Symmetry(Mirror.join(*inputs), joints)
+        self.symmetry = Symmetry(senses.input_mirror(joints), joints)
         self.state_mirror = Mirror.join(
-            *senses, *[_FEET] * 4, VECTOR, _COMMAND, Mirror.in_place(1, 1)
+            TRUNK_MIRROR, *[_FEET] * 5, VECTOR, VECTOR, COMMAND_MIRROR, Mirror.in_place(1, 1)
         )
-        self.perception = Perception(_centring(), self.settings.clock_hertz * self.dt)
+        self.perception = senses.perception(self.settings.clock, self.dt)
 
     def begin_episodes(self, ids: np.ndarray) -> None:
         settings = self.settings
@@ -87,13 +97,19 @@ class Joystick(MujocoTask):
         self.qpos[ids, 3], self.qpos[ids, 6] = directions(np.pi * draws[:, 2]).T
         self.qpos[ids, 7:] = self.ctrl[ids] = HOME
         self.qvel[ids, :6] = draws[:, 3:]
-        self._on_rough[ids], self._moved_back[ids] = rough, 0
+        self._on_rough[ids], self._moved_back[ids], self.phases[ids] = rough, 0, 0
         if settings.randomised:
             self._zeros[ids] = vary_bodies(self.sim, self.model, self.streams, ids, varied)
         self.commands.begin(ids)
         self.shoves.begin(ids, pushed)
         self._steps_of_feet.begin(ids)
         self._noise[ids] = self.streams.uniform(ids, -NOISE, NOISE, len(NOISE))
+
+    def step(self, actions: np.ndarray, active: np.ndarray | None = None) -> Outcome:
+        self.phases = self.perception.next_phases(self.observe(), self.phases)
+        outcome = super().step(actions, active)
+        new_command = (self.commands.now != self.commands.before).any(1)
+        return outcome._replace(surprised=new_command | self.shoves.starting)
 
     def control(self) -> None:
         self.ctrl[:] = HOME + RADIANS_PER_ACTION * self.actions - self._zeros
@@ -103,32 +119,35 @@ class Joystick(MujocoTask):
         self._moved_back += back
 
     def observe(self) -> np.ndarray:
-        senses = np.hstack([
+        readings = np.hstack([
             self.velocity, self.gyro, -self.rotation[:, 2],
             self.qpos[:, 7:] + self._zeros - HOME, self.qvel[:, 6:],
         ])  # fmt: skip
         # As in the original, the action and the command arrive one step late.
-        parts = [senses + self._noise, self.previous_actions, self.commands.before]
+        parts = [readings + self._noise, self.previous_actions, self.commands.before]
         return np.concatenate(parts, axis=1, dtype=np.float32)
 
+    def policy_inputs(self) -> np.ndarray:
+        return self.perception.inputs(self.observe(), self.phases, self.actions)
+
     def true_state(self) -> np.ndarray:
-        assert self.perception
-        senses = np.hstack([self.velocity, self.gyro]) @ self.perception.transform[:6, :6]
+        speeds = np.hstack([self.velocity, self.gyro]) @ self.perception.transform[:6, :6]
         feet = self._steps_of_feet
         parts = [
-            senses, -self.rotation[:, 2], feet.down, feet.air_time, feet.peak, self._foot_heights,
+            speeds, -self.rotation[:, 2], feet.down, feet.air_time, feet.peak, self._foot_heights,
+            ground.heights(self._bumps, self._feet) * self._on_rough[:, None],
             into_frame(self.rotation, self.push) / self.mass,
+            np.einsum("nij,ni->nj", self.rotation[:, :2], self.shoves.speed_to_come),
             self.commands.now @ self.perception.transform[-3:, -3:],
             self.qpos[:, 2:3], self._on_rough[:, None],
         ]  # fmt: skip
         return np.concatenate(parts, axis=1, dtype=np.float32)
 
     def assess(self) -> tuple[dict[str, np.ndarray], np.ndarray]:
-        assert self.perception
         self.fallen = self.rotation[:, 2, 2] < np.cos(np.radians(self.settings.fallen_tilt))
         command = self.commands.now
         moving = length(command) > rewards.STILL_COMMAND
-        phases = (self.steps[:, None] * self.perception.cycles_per_step + TROT_OFFSETS) % 1
+        phases = (self.phases[:, None] + TROT_OFFSETS) % 1
         terms = {
             **rewards.trunk_terms(command, self.velocity, self.gyro, self.rotation),
             **rewards.joint_terms(
@@ -141,6 +160,7 @@ class Joystick(MujocoTask):
                 moving,
                 phases,
             ),
+            "alive": np.ones(self.num_envs),
             "action_rate": np.square(self.actions - self.previous_actions).sum(1),
         }
         self.commands.advance()
@@ -148,8 +168,8 @@ class Joystick(MujocoTask):
         return terms, self.fallen
 
     def combine(self, weighted: dict[str, np.ndarray]) -> np.ndarray:
-        """Floored at zero, so that ending an episode never pays."""
-        return np.maximum(super().combine(weighted), 0) * self.dt
+        total = super().combine(weighted) * self.dt
+        return np.maximum(total, 0) if self.settings.floored else total
 
     def motion(self) -> Motion:
         return Motion(
@@ -181,11 +201,3 @@ class Joystick(MujocoTask):
 
     def press(self, key: str) -> None:
         self.commands.press(key)
-
-
-def _centring() -> np.ndarray:
-    """The IMU sits right of the middle. Moved there, speeds and commands have mirror images."""
-    transform = np.eye(OBSERVATIONS, dtype=np.float32)
-    transform[5, 0] = transform[-1, -3] = IMU[1]
-    transform[3, 2] = -IMU[1]
-    return transform

@@ -1,4 +1,4 @@
-"""The joystick task's 16 reward terms, three aids to training, and the figures it is scored by."""
+"""The joystick task's 16 reward terms, its aids to training, and the figures it is scored by."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ ORIGINAL_WEIGHTS = {
     "energy": -0.001, "action_rate": -0.01,
     "foot_clearance": -2.0, "foot_peak": -0.2, "slip": -0.1, "air_time": 0.1,
 }  # fmt: skip
-AIDS = ("linear_error", "off_beat", "foot_path")
+AIDS = ("alive", "linear_error", "off_beat", "foot_path")
 FIGURE_GOALS: dict[str, Goal] = {
     "reward": "max", "linear_tracking": "max", "angular_tracking": "max",
     "energy": "min", "action_rate": "min", "falls": "min",
