@@ -100,6 +100,21 @@ def test_retries_are_counted_only_while_no_progress_is_saved(tmp_path):
     assert opened(tmp_path, "stage=balance,locomotion")[0].next_order().id == order.id
 
 
+@pytest.mark.parametrize("more", ["video.enabled=true", "evaluation.episodes=50"])
+def test_a_done_trial_keeps_its_result_when_a_later_addition_fails(tmp_path, more):
+    schedule, _ = opened(tmp_path, "stage=balance")
+    complete(schedule, schedule.next_order(), survival_rate=1, episode_length=900)
+    parent, child = Planner(["stage=balance,locomotion", more]).grid()
+    for _ in range(2):  # Each new command tries again.
+        schedule = Schedule(schedule.store, schedule.manifest, lambda _: None)
+        schedule.request(child)
+        schedule.ended(schedule.next_order().id, "broke", retry=False)
+        result = schedule.request(parent)
+        assert (result.status, result.score, result.note) == ("done", 900, "broke")
+        assert schedule.next_order().id == child.record.id
+        assert schedule.next_order() is None
+
+
 @pytest.mark.parametrize("sampler", ["tpe", "random"])
 def test_a_search_prunes_whole_settings_and_confirms_on_fresh_seeds(tmp_path, sampler):
     draws, _ = search(tmp_path, *SEARCH, f"search.sampler={sampler}")

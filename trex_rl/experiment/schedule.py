@@ -26,6 +26,8 @@ class Schedule:
         self._waiting: defaultdict[str, list[str]] = defaultdict(list)
         self._open: set[str] = set()
         self._failures: Counter[str] = Counter()
+        self._done_before: set[str] = set()
+        self._given_up: set[str] = set()
         self._saved_before: dict[str, int] = {}
         self._existing = set(store.names("trials"))
 
@@ -48,7 +50,8 @@ class Schedule:
         result = self.results[key]
         if (
             key in self._open
-            or result.status in ("failed", "blocked")
+            or key in self._given_up
+            or result.status == "blocked"
             or self._has_reached(trial, until)
         ):
             return result
@@ -92,16 +95,18 @@ class Schedule:
         result.refresh()
         if error and not self._has_reached(self._trials[key], self._until[key]):
             if result.state.saved_timesteps > self._saved_before[key]:
-                self._failures[key] = (
-                    0  # Losing many nodes over a long run is no fault of the trial.
-                )
+                del self._failures[key]  # Losing many nodes in a long run is not the trial's fault.
             self._failures[key] += 1
             result.state.activity = ""
             if retry and self._failures[key] <= self._trials[key].config.retries:
                 self._ready.appendleft(key)
                 return True
-            result.state.status, result.state.error = "failed", error
+            # One that only came back for a video or for more episodes keeps what it had.
+            result.state.status = "done" if key in self._done_before else "failed"
+            result.state.error = error
             result.state.write(result.folder)
+            result.refresh()
+            self._given_up.add(key)
         self._settle(key)
         return False
 
@@ -124,6 +129,8 @@ class Schedule:
                 self.store.remove(trial.record.path)
             result.refresh()
             result.state.activity = ""
+            if result.metrics:
+                self._done_before.add(key)
             if result.state.status == "failed":  # Running the command again is a new chance.
                 result.state.status = "unfinished"
         self._trials[key], self.results[key] = trial, result
