@@ -28,10 +28,9 @@ class Progress(NamedTuple):
         """A factor that falls linearly from 1."""
         return 1 - self.share * (1 - final)
 
-    def between(self, first: float, final: float | None) -> float:
-        if final is None:
-            return first
-        return float(np.interp(self.share, LOOKING_FURTHER, (first, final)))
+    def between(self, first: float, final: float | None, span: tuple[float, float]) -> float:
+        """A value that moves linearly over this span of the budget, if there is a `final`."""
+        return first if final is None else float(np.interp(self.share, span, (first, final)))
 
 
 class Agent(nn.Module):
@@ -41,7 +40,7 @@ class Agent(nn.Module):
     actor_adam: Adam
     critic_adam: Adam
     actor_waits: Tensor
-    """Updates of the critic that are to come before an inherited actor moves."""
+    """What the critic still learns alone after a warm start: PPO's rounds, the others' updates."""
 
     def __init__(self, policy: Policy, settings: AgentSettings, symmetry: Symmetry | None) -> None:
         super().__init__()
@@ -75,7 +74,8 @@ class Agent(nn.Module):
     def schedule_horizon(self, progress: Progress) -> None:
         """A short horizon finds a fast gait; only a long one sees the fall that it leads to."""
         first, growth = self.settings.gamma, self.settings.horizon_growth
-        self.gamma = progress.between(first, None if growth == 1 else 1 - (1 - first) / growth)
+        final = None if growth == 1 else 1 - (1 - first) / growth
+        self.gamma = progress.between(first, final, LOOKING_FURTHER)
 
     def update_observation_statistics(self, rollout: Rollout) -> None:
         seen = rollout.observations

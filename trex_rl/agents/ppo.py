@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from trex_rl.agents.agent import Agent, Progress
+from trex_rl.agents.agent import LOOKING_FURTHER, Agent, Progress
 from trex_rl.agents.networks import Normaliser, mlp
 from trex_rl.agents.optimiser import Adam
 from trex_rl.agents.policy import GaussianPolicy
@@ -60,7 +60,8 @@ class PPO(Agent):
 
     def schedule_horizon(self, progress: Progress) -> None:
         super().schedule_horizon(progress)
-        self.gae_lambda = progress.between(self.settings.gae_lambda, self.settings.final_gae_lambda)
+        first, final = self.settings.gae_lambda, self.settings.final_gae_lambda
+        self.gae_lambda = progress.between(first, final, LOOKING_FURTHER)
 
     def learn(self, rollout: Rollout, progress: Progress) -> dict[str, float]:
         self.schedule_horizon(progress)
@@ -134,8 +135,8 @@ class PPO(Agent):
     def _quieten(self, progress: Progress) -> None:
         """A gait comes to rely on its noise, and would be another without it."""
         if self.settings.final_noise and progress.share > QUIETENING[0]:
-            ceilings = np.log([self.settings.noise, self.settings.final_noise])
-            self.policy.log_std.clamp_(max=float(np.interp(progress.share, QUIETENING, ceilings)))
+            first, final = math.log(self.settings.noise), math.log(self.settings.final_noise)
+            self.policy.log_std.clamp_(max=progress.between(first, final, QUIETENING))
 
     def _values(self, observations: Tensor) -> np.ndarray:
         standard = self.critic(observations).squeeze(1)

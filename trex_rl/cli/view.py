@@ -11,7 +11,7 @@ from pathlib import Path
 
 from trex_rl.cli.options import add_overrides
 from trex_rl.cli.subject import subject, warn_about_model
-from trex_rl.envs.walk.model_file import read_model
+from trex_rl.envs.walk.model_file import MODEL_ENDINGS, read_model
 from trex_rl.errors import BadInputError
 from trex_rl.evaluation.video import Scene, VideoError, record
 from trex_rl.evaluation.window import show
@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
     source, overrides, model_file = arguments.subject, arguments.overrides, None
     if source and "=" in source and "://" not in source and not Path(source).exists():
         source, overrides = None, [source, *overrides]
-    elif source and source.lower().endswith((".xml", ".mjcf", ".mjz", ".urdf")):
+    elif source and source.lower().endswith((*MODEL_ENDINGS, ".mjcf")):
         source, model_file = None, source
         read_model(model_file)
         with suppress(BadInputError):  # A model that cannot be trained can still be looked at.

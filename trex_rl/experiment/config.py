@@ -1,5 +1,6 @@
 """The checked configuration of one trial; `conf/config.yaml` explains the keys."""
 
+import os
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
@@ -44,6 +45,11 @@ class WandbSettings(Settings):
     project: Annotated[Text, Field(pattern=r"^[^/\\#?%:]{1,128}$")]
     entity: Text | None
     timeout: Positive
+
+    @property
+    def wanted_mode(self) -> str:
+        """`auto` leaves the choice to W&B's own variable."""
+        return os.environ.get("WANDB_MODE", "online") if self.mode == "auto" else self.mode
 
 
 class SearchSettings(Settings):

@@ -27,8 +27,7 @@ LATER = "Training is not affected; upload later with:"
 class Tracker:
     def __init__(self, store: Store, settings: WandbSettings, warn: Callable[[str], None]) -> None:
         self._store, self._settings, self._warn = store, settings, warn
-        mode = os.environ.get("WANDB_MODE") if settings.mode == "auto" else settings.mode
-        self._disabled = mode == "disabled"
+        self._disabled = settings.wanted_mode == "disabled"
         self._process: subprocess.Popen[str] | None = None
         self._lines: SimpleQueue[str | None] = SimpleQueue()
         self._sent: dict[str, float] = {}

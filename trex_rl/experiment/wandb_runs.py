@@ -47,13 +47,9 @@ class WandbRuns:
 
     def __init__(self, store: Store, settings: WandbSettings) -> None:
         self._store, self._settings = store, settings
-        mode = settings.mode
-        if mode == "auto":
-            wanted = os.environ.get("WANDB_MODE", "online")
-            mode = "online" if wanted == "online" and has_key() else "offline"
-        elif mode == "online" and not has_key():
+        self._online = settings.wanted_mode == "online" and has_key()
+        if settings.mode == "online" and not self._online:
             raise RuntimeError("there is no key; run `wandb login` or set WANDB_API_KEY")
-        self._online = mode == "online"
         self._target = (
             f"{os.environ.get('WANDB_BASE_URL', '')}/{settings.entity or ''}/{settings.project}"
             if self._online

@@ -15,6 +15,7 @@ from trex_rl.envs.mujoco_task import GRAVITY
 from trex_rl.errors import BadInputError
 
 DEFAULT_MODEL = Path(__file__).with_name("walker.xml")
+MODEL_ENDINGS = (".xml", ".urdf", ".mjz")
 TOLERATED_DEPTH = 0.01
 """Overlap up to this share of the body's size is a soft contact, not a mistake."""
 # The strongest motor against the body's weight times half its height; wide on purpose.
@@ -27,7 +28,7 @@ def read_model(path: str | None) -> mujoco.MjSpec:
     file = Path(path).expanduser() if path else DEFAULT_MODEL
     if not file.is_file():
         raise BadInputError(f"The model file {file} does not exist.")
-    if file.suffix not in (".xml", ".urdf", ".mjz"):
+    if file.suffix not in MODEL_ENDINGS:
         raise BadInputError(f"MuJoCo goes by the ending. Rename {file} to {file.stem}.xml.")
     try:
         spec = mujoco.MjSpec.from_file(str(file.resolve()))
