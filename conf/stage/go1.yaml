@@ -1,6 +1,6 @@
 task: go1
 parent: null
-timesteps: 10000000
+timesteps: 13000000
 objective: reward      # by the original weights, as the mean of the tests
 gate:
   falls: {max: 0.05}
@@ -16,62 +16,65 @@ command_seconds: 5     # the mean time between changes of the command
 fallen_tilt: 90        # degrees
 floored: true          # a step's reward is never below zero
 clock:                 # the trot clock that our policies keep
-  hertz: 2.2
-  per_command: 0.8     # it quickens by this for each m/s commanded,
-  per_error: 0.0       # and for each m/s off the command
+  hertz: 2.4
+  per_command: 0.5     # it quickens by this for each m/s commanded,
+  per_error: 1.0       # and for each m/s off the command
 tests:                 # evaluation runs each
   flat: {pushed: 0, rough: 0}
   pushes: {pushed: 1, rough: 0}
   rough: {pushed: 0, rough: 1}
 training:              # what differs while training
-  pushed: 0.5
-  rough: 0.25
-  randomised: 0.25
+  pushed: 0.6
+  rough: 0.4
+  randomised: 0.1
   ground_seed: 1
+  shove_strength: 1.2
   command_seconds: 2.5
   fallen_tilt: 60
   floored: false       # the floor hides how to recover from a stumble
 
 reward:                # for training only
-  linear: 2.5
-  angular: 1.2
-  vertical_speed: -0.5
+  linear: 3.0
+  angular: 1.0
+  vertical_speed: -0.8
   rocking: -0.05
-  tilt: -5.0
+  tilt: -10.0
   joint_limits: -1.0
-  pose: 0.5
+  pose: 0.8
   fall: -100.0
-  stand_still: -1.0
+  stand_still: -2.0
   torque: -0.0002
-  energy: -0.0015
-  action_rate: -0.02
-  foot_clearance: -2.0
+  energy: -0.003
+  action_rate: -0.01
+  foot_clearance: -3.5
   foot_peak: -0.2
   slip: -0.1
   air_time: 0.1
   alive: 1.0
   linear_error: -0.3
-  off_beat: -0.2
+  off_beat: 0.0
   foot_path: 0.0
 initial_reward:        # a trot comes first; the costs are phased in
   alive: 2.0
   off_beat: -1.0
   foot_path: -3.0
-  energy: -0.0005
+  energy: -0.001
   foot_clearance: -1.0
   stand_still: -0.3
 
 tuned:
   ppo:
+    hidden: [256, 128]
+    critic_hidden: [256, 128]
     true_state: true
     gamma: 0.97
     gae_lambda: 0.85
     final_gae_lambda: 0.93
     optimiser: soap
-    evening: 1.0
+    evening: 0.6
     noise: 0.18
     final_noise: 0.05
-    entropy: 0.008
+    entropy: 0.02
     final_entropy_share: 0.1
     target_kl: 0.03
   sac: {timesteps: 3000000, true_state: true, gamma: 0.97, n_step: 3}
