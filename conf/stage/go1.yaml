@@ -11,7 +11,6 @@ randomised: 0          # and with their own friction, masses and joint zeros
 ground_seed: 0
 shove_strength: 1
 shove_seconds: 2       # the mean wait for the next one
-episode_seconds: 20
 command_seconds: 5     # the mean time between changes of the command
 fallen_tilt: 90        # degrees
 floored: true          # a step's reward is never below zero

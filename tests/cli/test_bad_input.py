@@ -57,6 +57,7 @@ CASES = {
     "sweep stage=balance stage.pushes=true,false algorithm.lr=interval(0.1,1)": "easiest test",
     "sweep stage.objective=episode_return stage.reward.alive=1,2": "largest weights",
     "sweep stage.objective=episode_return stage.reward.alive=interval(1,2)": "largest weights",
+    "sweep stage=go1 +stage.training.clock={hertz:2,per_command:0,per_error:0}": "Set stage.clock",
     "train seed=0,1": "-m",
     "train stage=gym": "env_id",
     GYM + "Nope-v0": "Nope",

@@ -157,3 +157,9 @@ def test_a_sweep_file_that_says_nothing_is_refused(tmp_path, text):
     (tmp_path / "empty.yaml").write_text(text)
     with pytest.raises(BadInputError, match="KEY: VALUE"):
         plan(sweep=str(tmp_path / "empty.yaml"))
+
+
+def test_settings_that_the_policy_carries_are_ranked_together():
+    slow, quick = (each.record for each in plan("stage=go1", "stage.clock.hertz=2,3", "seed=0"))
+    assert slow.id != quick.id
+    assert slow.evaluated == quick.evaluated

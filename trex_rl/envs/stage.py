@@ -63,6 +63,11 @@ class Stage(Settings):
             if term not in TASKS[self.task].term_names:
                 kind = f"{self.name} reward term"
                 raise BadInputError(unknown(kind, term, TASKS[self.task].term_names))
+        for key in TASKS[self.task].policy_keys:
+            if any(key in changes for changes in (self.training, *self.tests.values())):
+                raise BadInputError(
+                    f"The policy carries its {key} from training into every test. Set stage.{key}."
+                )
         self.task_settings(training=False)
         self.task_settings(training=True)
         for name, variant in self.variants().items():

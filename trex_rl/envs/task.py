@@ -68,6 +68,8 @@ class Task(ABC):
     """Reward weights that hold outside training, whatever the stage says."""
     figure_goals: ClassVar[Mapping[str, Goal]] = {}
     """The task's own metrics; see `figures`."""
+    policy_keys: ClassVar[frozenset[str]] = frozenset()
+    """Settings that the exported policy carries, so that they change no test."""
     usual_episodes: ClassVar[int | None] = None
     """What `trex-rl eval` runs unless told otherwise."""
 

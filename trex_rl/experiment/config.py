@@ -125,4 +125,5 @@ class Config(Settings):
 
 def _task_identity(stage: Stage, training: bool) -> dict[str, Any]:
     settings = stage.task_settings(training)
-    return settings.model_dump(mode="json", exclude_defaults=True, exclude={"model"})
+    left_out = {"model", *(() if training else TASKS[stage.task].policy_keys)}
+    return settings.model_dump(mode="json", exclude_defaults=True, exclude=left_out)

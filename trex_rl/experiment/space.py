@@ -46,8 +46,7 @@ class Space:
         if len({repr(trial.record.evaluated) for trial in self.examples}) > 1:
             raise BadInputError(
                 "A search cannot vary how the stage is evaluated, or it would find the easiest "
-                "test. "
-                "Search stage.training.KEY instead."
+                "test. Search stage.training.KEY instead."
             )
 
     @property

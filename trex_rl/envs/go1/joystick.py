@@ -33,7 +33,6 @@ class JoystickSettings(Settings):
     ground_seed: Whole
     shove_strength: Positive
     shove_seconds: Positive
-    episode_seconds: Positive
     command_seconds: Positive
     fallen_tilt: Positive
     floored: bool
@@ -47,6 +46,7 @@ class Joystick(MujocoTask):
     term_names = (*rewards.ORIGINAL_WEIGHTS, *rewards.AIDS)
     scoring_weights = rewards.ORIGINAL_WEIGHTS
     figure_goals = rewards.FIGURE_GOALS
+    policy_keys = frozenset({"clock"})
     usual_episodes = 1024
     control_period = 0.02
     action_clip = np.inf
@@ -61,7 +61,6 @@ class Joystick(MujocoTask):
         self.observation_space = Box(-np.inf, np.inf, (OBSERVATIONS,), np.float32)
         self.action_space = Box(-ACTION_LIMIT, ACTION_LIMIT, (len(HOME),), np.float32)
         self.commands = Commands(self.streams, self.settings.command_seconds / self.dt)
-        self.max_steps = max(1, round(self.settings.episode_seconds / self.dt))
         self.shoves = Shoves(
             self.streams,
             self.mass,
