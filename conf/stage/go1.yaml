@@ -23,38 +23,41 @@ tests:                 # evaluation runs each
   pushes: {pushed: 1, rough: 0}
   rough: {pushed: 0, rough: 1}
 training:              # what differs while training
-  pushed: 0.6
+  pushed: 0.8
   rough: 0.4
   randomised: 0.1
   ground_seed: 1
-  shove_strength: 1.2
+  shove_strength: 1.3
+  shove_seconds: 1.2
   command_seconds: 2.5
-  fallen_tilt: 60
+  fallen_tilt: 45
   floored: false       # the floor hides how to recover from a stumble
 
 reward:                # for training only
-  linear: 3.0
+  linear: 3.5
   angular: 1.0
   vertical_speed: -0.8
   rocking: -0.05
-  tilt: -10.0
+  tilt: -13.0
   joint_limits: -1.0
   pose: 0.8
-  fall: -100.0
+  fall: -250.0
   stand_still: -2.0
   torque: -0.0002
-  energy: -0.003
+  energy: -0.0028
   action_rate: -0.01
   foot_clearance: -3.5
   foot_peak: -0.2
   slip: -0.1
   air_time: 0.1
   alive: 1.0
-  linear_error: -0.3
+  linear_error: -0.6
   off_beat: 0.0
   foot_path: 0.0
 initial_reward:        # a trot comes first; the costs are phased in
   alive: 2.0
+  fall: -100.0
+  linear_error: -0.3
   off_beat: -1.0
   foot_path: -3.0
   energy: -0.001
@@ -70,7 +73,7 @@ tuned:
     gae_lambda: 0.85
     final_gae_lambda: 0.93
     optimiser: soap
-    evening: 0.6
+    evening: 0.35
     noise: 0.18
     final_noise: 0.05
     entropy: 0.02
