@@ -5,6 +5,7 @@ hidden: [128, 128]       # the actor's layers
 critic_hidden: [128, 128]
 symmetry: true           # treat left and right alike, where the task declares a mirror
 true_state: false        # the critic also sees what the task hides from the policy
+inherit: all             # actor: take from a parent only what its ONNX file holds
 inherited_samples: 200000  # the most that a parent's observation statistics weigh
 lr: 1.0e-3
 final_lr_share: 0.1      # the rate falls linearly to this share of lr

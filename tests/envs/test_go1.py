@@ -94,8 +94,9 @@ def test_scoring_uses_the_original_weights_and_only_there_no_reward_is_negative(
     assert outcome.rewards == pytest.approx(0.02 * sum(outcome.terms.values()))
 
 
-def test_commands_keep_their_limits_pace_and_share_of_zeros():
-    commands = Commands(streams(400), mean_steps=10)
+@pytest.mark.parametrize("sideways", [0.25, 0.75])
+def test_commands_keep_their_limits_pace_and_share_of_zeros(sideways):
+    commands = Commands(streams(400), mean_steps=10, sideways_share=sideways)
     commands.begin(np.arange(400))
     changes = 0
     for _ in range(200):
@@ -103,7 +104,7 @@ def test_commands_keep_their_limits_pace_and_share_of_zeros():
         changes += (commands.now != commands.before)[:, 0].mean()
     assert changes == pytest.approx(200 / 10 * 0.5, rel=0.1)
     assert np.abs(commands.now).max(0) == pytest.approx(LIMITS, rel=0.05)
-    assert (commands.now != 0).mean(0) == pytest.approx([0.9, 0.25, 0.5], abs=0.06)
+    assert (commands.now != 0).mean(0) == pytest.approx([0.9, sideways, 0.5], abs=0.06)
 
 
 def test_keys_take_over_the_joystick_for_good():

@@ -159,6 +159,16 @@ def test_a_sweep_file_that_says_nothing_is_refused(tmp_path, text):
         plan(sweep=str(tmp_path / "empty.yaml"))
 
 
+def test_the_go1s_polish_phases_no_reward_in_and_is_tested_as_its_parent():
+    first, polish = plan("sweep=go1", "seed=0")
+    assert polish.parent is first
+    assert first.config.stage.initial_reward
+    assert polish.config.stage.initial_reward == {}
+    scored = [each.config.stage.model_extra for each in (first, polish)]
+    assert scored[0] == scored[1]
+    assert polish.config.stage.tests == first.config.stage.tests
+
+
 def test_settings_that_the_policy_carries_are_ranked_together():
     slow, quick = (each.record for each in plan("stage=go1", "stage.clock.hertz=2,3", "seed=0"))
     assert slow.id != quick.id

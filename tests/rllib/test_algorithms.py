@@ -2,6 +2,7 @@ import weakref
 
 import numpy as np
 import pytest
+import safetensors.torch
 import torch
 from helpers import SMALL, TOY, config, streams
 from ray.rllib.algorithms.algorithm import Algorithm
@@ -11,6 +12,7 @@ from trex_rl.errors import DivergedError
 from trex_rl.evaluation.episodes import evaluate
 from trex_rl.evaluation.onnx_policy import OnnxPolicy
 from trex_rl.experiment.cluster import connection
+from trex_rl.experiment.plan import Planner
 from trex_rl.rllib.algorithm import build_algorithm
 from trex_rl.rllib.job import Job
 
@@ -128,6 +130,23 @@ def test_an_actor_that_comes_without_a_critic_waits_for_the_new_one(name):
         assert not copied(train(child))["policy.actor.0.weight"].equal(
             actor["policy.actor.0.weight"]
         )
+
+
+@each_algorithm
+@pytest.mark.parametrize("true_state", [False, True])
+def test_inheriting_only_the_actor_is_starting_from_its_onnx_file(name, true_state, tmp_path):
+    sees = f"algorithm.true_state={true_state}"
+    parent, file = train(build(name, sees)), tmp_path / "policy.onnx"
+    outline = parent.job.outline
+    file.write_bytes(
+        export_policy(parent.agent.policy, outline.action_space, {"algorithm": name}, None)
+    )
+    planner = Planner([f"algorithm={name}", *SMALL, sees, f"init_from={file}"])
+    (trial,) = planner.grid()
+    from_file, from_parent = build(name, sees), build(name, sees, "algorithm.inherit=actor")
+    from_file.agent.inherit(safetensors.torch.load(planner.inputs.files[trial.start]))
+    from_parent.agent.inherit(parent.agent.snapshot())
+    torch.testing.assert_close(copied(from_parent), copied(from_file), rtol=0, atol=0)
 
 
 def test_td3s_noise_fades_and_a_warm_start_lifts_it():

@@ -14,6 +14,7 @@ from trex_rl.agents.settings import AgentSettings
 from trex_rl.symmetry import Symmetry
 
 _CONSTANT_VARIANCE = 1e-10
+_STATISTICS = ("policy.normaliser.mean", "policy.normaliser.variance")
 LOOKING_FURTHER = (0.4, 0.7)
 """The shares of the budget between which `gamma` and `gae_lambda` move to their final values."""
 
@@ -96,6 +97,8 @@ class Agent(nn.Module):
     @torch.no_grad()
     def inherit(self, tensors: Mapping[str, Tensor]) -> None:
         """Start from a parent's networks and observation statistics, and nothing else of it."""
+        if self.settings.inherit == "actor":
+            tensors = self._as_exported(tensors)
         own = self.state_dict()
         fitting = {
             key: value
@@ -104,9 +107,17 @@ class Agent(nn.Module):
         }
         self.load_state_dict(fitting, strict=False)
         normaliser, inputs = self.policy.normaliser, self.policy.input_size
-        for key in ("policy.normaliser.mean", "policy.normaliser.variance"):
+        for key in _STATISTICS:
             own[key][:inputs] = tensors[key][:inputs]  # Only one of the two may see the true state.
         normaliser.count.clamp_(max=self.settings.inherited_samples)
         # An input that never moved still has random weights: silence it until it is learnt.
         own["policy.actor.0.weight"][:, normaliser.variance[:inputs] < _CONSTANT_VARIANCE] = 0
         self.restart_learning()
+
+    def _as_exported(self, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        """What the parent's ONNX file would give."""
+        return {
+            **{key: value for key, value in tensors.items() if key.startswith("policy.actor.")},
+            **{key: tensors[key][: self.policy.input_size] for key in _STATISTICS},
+            "policy.normaliser.count": torch.tensor(torch.inf),
+        }

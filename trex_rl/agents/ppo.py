@@ -52,7 +52,8 @@ class PPO(Agent):
     def inherit(self, tensors: Mapping[str, Tensor]) -> None:
         super().inherit(tensors)
         first = tensors.get("critic.0.weight")
-        if first is None or first.shape != self.critic[0].weight.shape:
+        fits = first is not None and first.shape == self.critic[0].weight.shape
+        if not fits or self.settings.inherit == "actor":
             self.actor_waits.fill_(CRITIC_HEAD_START)
 
     def restart_learning(self) -> None:

@@ -22,6 +22,7 @@ class AgentSettings(Settings):
     noise: Positive
     symmetry: bool
     true_state: bool = False
+    inherit: Literal["all", "actor"] = "all"
     inherited_samples: Count = 200_000
     saturation_cost: NonNegative
 

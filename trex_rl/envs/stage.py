@@ -1,10 +1,10 @@
 """A stage: a task with its settings, reward weights, budget, gate and parent."""
 
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import yaml
-from pydantic import ConfigDict, model_validator
+from pydantic import BeforeValidator, ConfigDict, model_validator
 
 from trex_rl.envs.go1.joystick import Joystick
 from trex_rl.envs.gym_task import GymTask
@@ -48,8 +48,8 @@ class Stage(Settings):
     goal: Goal = "max"
     gate: dict[str, Bound] = {}
     reward: dict[str, Number] = {}
-    initial_reward: dict[str, Number] = {}
-    """Weights at the start of training, which move to those of `reward`."""
+    initial_reward: Annotated[dict[str, Number], BeforeValidator(lambda given: given or {})] = {}
+    """Weights at the start of training, which move to those of `reward`; null inherits none."""
     training: dict[str, Any] = {}
     """Task settings that differ while training."""
     tests: dict[str, dict[str, Any]] = {}

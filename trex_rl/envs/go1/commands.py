@@ -6,7 +6,7 @@ from trex_rl.envs.streams import Streams
 
 LIMITS = np.array([1.5, 0.8, 1.2])
 REDRAWN_SHARE = 0.5
-NONZERO_SHARE = np.array([0.9, 0.25, 0.5])
+FORWARD_SHARE, TURNING_SHARE = 0.9, 0.5
 KEY_STEP = LIMITS / 5
 KEYS = {
     "up": (1, 0, 0), "down": (-1, 0, 0), ",": (0, 1, 0), ".": (0, -1, 0),
@@ -17,8 +17,9 @@ KEYS = {
 class Commands:
     """Random, until a key is pressed."""
 
-    def __init__(self, streams: Streams, mean_steps: float) -> None:
+    def __init__(self, streams: Streams, mean_steps: float, sideways_share: float) -> None:
         self._streams, self._mean_steps = streams, mean_steps
+        self._nonzero_share = np.array([FORWARD_SHARE, sideways_share, TURNING_SHARE])
         self._steps_left = np.zeros(len(streams))
         self._by_hand = False
         self.now = np.zeros((len(streams), 3))
@@ -37,7 +38,7 @@ class Commands:
         due = np.flatnonzero(self._steps_left <= 0)
         if len(due) and not self._by_hand:
             fresh, nonzero, redrawn = np.split(self._streams.uniform(due, 0, 1, 9), 3, axis=1)
-            fresh = (2 * fresh - 1) * LIMITS * (nonzero < NONZERO_SHARE)
+            fresh = (2 * fresh - 1) * LIMITS * (nonzero < self._nonzero_share)
             self.now[due] = np.where(redrawn < REDRAWN_SHARE, fresh, self.now[due])
             self._hold(due)
 

@@ -34,6 +34,7 @@ class JoystickSettings(Settings):
     shove_strength: Positive
     shove_seconds: Positive
     command_seconds: Positive
+    sideways: Share = 0.25
     fallen_tilt: Positive
     floored: bool
     clock: senses.Clock
@@ -60,7 +61,9 @@ class Joystick(MujocoTask):
         sim, robots = self.sim, self.num_envs
         self.observation_space = Box(-np.inf, np.inf, (OBSERVATIONS,), np.float32)
         self.action_space = Box(-ACTION_LIMIT, ACTION_LIMIT, (len(HOME),), np.float32)
-        self.commands = Commands(self.streams, self.settings.command_seconds / self.dt)
+        self.commands = Commands(
+            self.streams, self.settings.command_seconds / self.dt, self.settings.sideways
+        )
         self.shoves = Shoves(
             self.streams,
             self.mass,
