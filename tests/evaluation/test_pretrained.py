@@ -41,9 +41,13 @@ def test_shipped_policies_keep_their_skills(cli, case):
 
 
 def test_the_shipped_go1_follows_the_joystick(cli):
-    found = json.loads(cli("eval", "pretrained", "stage=go1", "--episodes", 6, "--json").out)
-    assert found["linear_tracking"] > 750
-    assert found["angular_tracking"] > 380
+    found = json.loads(cli("eval", "pretrained", "stage=go1", "--episodes", 10, "--json").out)
+    # With room for one fall in the 30 episodes.
+    assert found["reward"] > 28.5
+    assert found["linear_tracking"] > 900
+    assert found["angular_tracking"] > 455
+    assert found["energy"] < 0.1
+    assert found["alternation"] > 0.95
 
 
 @pytest.mark.parametrize("stage", ["balance", "locomotion", "hunting", "walk", "go1"])
@@ -52,7 +56,7 @@ def test_each_carries_a_command_that_trains_it(stage):
         OnnxPolicy((PRETRAINED / f"{stage}.onnx").read_bytes()).metadata["command"]
     )
     assert command[:3] == ["trex-rl", "train", "-m"]
-    assert plan(*command[3:])[-1].record.stage == stage
+    assert plan(*command[3:])[-1].record.stage == {"go1": "go1_polish"}.get(stage, stage)
 
 
 def test_one_can_start_the_next_stage():
