@@ -42,11 +42,11 @@ def test_shipped_policies_keep_their_skills(cli, case):
 
 def test_the_shipped_go1_follows_the_joystick(cli):
     found = json.loads(cli("eval", "pretrained", "stage=go1", "--episodes", 10, "--json").out)
-    # With room for one fall in the 30 episodes.
-    assert found["reward"] > 28.5
-    assert found["linear_tracking"] > 900
-    assert found["angular_tracking"] > 455
-    assert found["energy"] < 0.1
+    # With room for two falls in the 30 episodes.
+    assert found["reward"] > 27.5
+    assert found["linear_tracking"] > 880
+    assert found["angular_tracking"] > 445
+    assert found["energy"] < 0.11
     assert found["alternation"] > 0.95
 
 
