@@ -217,7 +217,9 @@ def test_the_mirror_image_of_a_run_is_a_run_of_the_mirror_image():
     task.commands.now[:] = [[1 + 0.0666, 0.3, 1], [1 - 0.0666, -0.3, -1]]
     task.commands.before[:] = task.commands.now
     task.phases[1] = 0.5
+    task.sim.forward()  # Or the clock would first read the velocities of the reset.
     for action in np.random.default_rng(0).normal(0, 0.2, (8, 12)):
+        task._noise[:] = 0  # The clock's pace reads the noisy velocity.
         task.step(np.stack([action, acted(action)]))
     task._noise[:] = 0
     own, mirrored = np.hstack([task.policy_inputs(), task.true_state()])
