@@ -159,6 +159,16 @@ def test_a_sweep_file_that_says_nothing_is_refused(tmp_path, text):
         plan(sweep=str(tmp_path / "empty.yaml"))
 
 
+@pytest.mark.parametrize(
+    "typed",
+    ["interval(-1.5,0)", "int(interval(2,8))", "tag(log,interval(1e-5,1))",
+     "tag(log,int(interval(2,8)))"],
+)  # fmt: skip
+def test_a_range_is_shown_as_it_can_be_typed(typed):
+    values = parse_override(f"key={typed}").values
+    assert parse_override(f"key={values}").values == values
+
+
 def test_the_go1s_polish_phases_no_reward_in_and_is_tested_as_its_parent():
     first, polish = plan("sweep=go1", "seed=0")
     assert polish.parent is first

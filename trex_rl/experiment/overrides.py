@@ -37,6 +37,12 @@ class Range:
     log: bool
     whole: bool
 
+    def __str__(self) -> str:
+        """In Hydra's grammar."""
+        text = f"interval({self.low},{self.high})"
+        text = f"int({text})" if self.whole else text
+        return f"tag(log,{text})" if self.log else text
+
 
 @dataclass(frozen=True)
 class Override:
