@@ -95,8 +95,8 @@ class Agent(nn.Module):
         self.load_state_dict({key: value for key, value in tensors.items() if "/" not in key})
 
     @torch.no_grad()
-    def inherit(self, tensors: Mapping[str, Tensor]) -> None:
-        """Start from a parent's networks and observation statistics, and nothing else of it."""
+    def inherit(self, tensors: Mapping[str, Tensor]) -> set[str]:
+        """Start from a parent's networks and observation statistics alone. Returns what fitted."""
         if self.settings.inherit == "actor":
             tensors = self._as_exported(tensors)
         own = self.state_dict()
@@ -113,6 +113,7 @@ class Agent(nn.Module):
         # An input that never moved still has random weights: silence it until it is learnt.
         own["policy.actor.0.weight"][:, normaliser.variance[:inputs] < _CONSTANT_VARIANCE] = 0
         self.restart_learning()
+        return set(fitting)
 
     def _as_exported(self, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
         """What the parent's ONNX file would give."""

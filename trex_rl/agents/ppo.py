@@ -49,12 +49,11 @@ class PPO(Agent):
         self.critic_adam = optimiser(self.critic.parameters(), settings.lr)
         self.spread = Spread(len(policy.normaliser.mean), self.device) if settings.evening else None
 
-    def inherit(self, tensors: Mapping[str, Tensor]) -> None:
-        super().inherit(tensors)
-        first = tensors.get("critic.0.weight")
-        fits = first is not None and first.shape == self.critic[0].weight.shape
-        if not fits or self.settings.inherit == "actor":
+    def inherit(self, tensors: Mapping[str, Tensor]) -> set[str]:
+        taken = super().inherit(tensors)
+        if "critic.0.weight" not in taken:
             self.actor_waits.fill_(CRITIC_HEAD_START)
+        return taken
 
     def restart_learning(self) -> None:
         self.policy.log_std.clamp_(min=math.log(self.settings.warm_noise))
