@@ -179,6 +179,12 @@ def test_the_go1s_polish_phases_no_reward_in_and_is_tested_as_its_parent():
     assert polish.config.stage.tests == first.config.stage.tests
 
 
+@pytest.mark.parametrize("empty", ["0", "false", "[]", "''"])
+def test_only_null_stands_for_no_initial_reward(empty):
+    with pytest.raises(BadInputError, match="initial_reward"):
+        plan("stage=go1_polish", f"stage.initial_reward={empty}")
+
+
 def test_settings_that_the_policy_carries_are_ranked_together():
     slow, quick = (each.record for each in plan("stage=go1", "stage.clock.hertz=2,3", "seed=0"))
     assert slow.id != quick.id

@@ -48,7 +48,9 @@ class Stage(Settings):
     goal: Goal = "max"
     gate: dict[str, Bound] = {}
     reward: dict[str, Number] = {}
-    initial_reward: Annotated[dict[str, Number], BeforeValidator(lambda given: given or {})] = {}
+    initial_reward: Annotated[
+        dict[str, Number], BeforeValidator(lambda given: {} if given is None else given)
+    ] = {}
     """Weights at the start of training, which move to those of `reward`; null inherits none."""
     training: dict[str, Any] = {}
     """Task settings that differ while training."""
