@@ -1,18 +1,22 @@
 """Wall time to the published 3.47 m/s: our PPO and Stable-Baselines3's, each on its defaults.
 
-Both start from nothing on the locomotion stage, on one thread. Evaluations are not timed.
+All start from nothing on the locomotion stage, on one thread. Evaluations are not timed.
+The peer runs twice: on one Gymnasium environment, and on our batched task, which is cheaper a step.
 """
 
 import argparse
 import logging
 import time
+from typing import Any
 
 import gymnasium
+import numpy as np
 import torch
 from stable_baselines3 import PPO
 
-from benchmarks.peers import ENV, Round
+from benchmarks.peers import ENV, BatchedVecEnv, Round
 from trex_rl.envs.stage import Stage
+from trex_rl.envs.streams import Purpose, Streams
 from trex_rl.evaluation.episodes import Act, evaluate
 from trex_rl.experiment.embedded import keep_ray_local
 from trex_rl.experiment.plan import Planner
@@ -21,6 +25,7 @@ SPEED = 3.47
 EPISODE_STEPS = 750
 """The gate's, so that a lunge does not count."""
 EPISODES = 10
+BATCHED_ENVS = 16
 
 
 def race(name: str, work: Round, act: Act, look_every: float, limit: float) -> float | None:
@@ -57,16 +62,17 @@ def ours(seed: int) -> float | None:
         )
 
 
-def peer(seed: int, limit: float) -> float | None:
-    stage = Stage.bundled("locomotion")
-    model = PPO("MlpPolicy", gymnasium.make(ENV, **stage.training), seed=seed, device="cpu")
+def peer(name: str, env: Any, seed: int, limit: float) -> float | None:
+    model = PPO("MlpPolicy", env, seed=seed, device="cpu")
 
     def work() -> int:
         model.learn(model.n_steps, reset_num_timesteps=False)
-        return model.n_steps
+        return model.n_steps * model.n_envs
 
-    act: Act = lambda seen: model.predict(seen, deterministic=True)[0]  # noqa: E731
-    return race("Stable-Baselines3", work, act, look_every=120, limit=limit)
+    def act(seen: np.ndarray) -> np.ndarray:
+        return model.predict(seen, deterministic=True)[0]
+
+    return race(name, work, act, look_every=60, limit=limit)
 
 
 def main(seed: int) -> None:
@@ -75,9 +81,16 @@ def main(seed: int) -> None:
     seconds = ours(seed)
     if seconds is None:
         raise SystemExit("Ours did not get there.")
-    theirs = peer(seed, 5 * seconds)
-    print(f"Ours took {seconds:.0f} s, and Stable-Baselines3", end=" ")
-    print(f"{theirs:.0f} s." if theirs else f"had not got there after {5 * seconds:.0f} s.")
+    stage = Stage.bundled("locomotion")
+    streams = Streams.spawn(range(BATCHED_ENVS), seed, Purpose.TRAINING)
+    envs = {
+        "Stable-Baselines3": gymnasium.make(ENV, **stage.training),
+        "Stable-Baselines3 on our batched task": BatchedVecEnv(stage.make(streams, training=True)),
+    }
+    times = {name: peer(name, env, seed, 5 * seconds) for name, env in envs.items()}
+    print(f"Ours: {seconds:.0f} s")
+    for name, theirs in times.items():
+        print(f"{name}:", f"{theirs:.0f} s" if theirs else f"not there after {5 * seconds:.0f} s")
 
 
 if __name__ == "__main__":
