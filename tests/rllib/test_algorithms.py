@@ -5,7 +5,9 @@ import pytest
 import safetensors.torch
 import torch
 from helpers import SMALL, TOY, config, streams
+from pretend_gpu import CUDA, PretendGpu
 from ray.rllib.algorithms.algorithm import Algorithm
+from ray.rllib.core.learner.torch import torch_learner
 
 from trex_rl.agents.export import export_policy
 from trex_rl.errors import DivergedError
@@ -285,9 +287,35 @@ def test_remote_workers_share_the_envs_each_with_its_own_stream():
     algorithm.stop()
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-@each_algorithm
-def test_the_learner_runs_on_cuda(name):
-    algorithm = train(build(name, gpus=1))
-    assert {tensor.device.type for tensor in algorithm.agent.parameters()} == {"cuda"}
-    assert np.isfinite(exported(algorithm)(np.zeros((1, 83), np.float32))).all()
+@pytest.fixture(params=["real", "pretend"])
+def gpu(request, monkeypatch):
+    if request.param == "real":
+        if not torch.cuda.is_available():
+            pytest.skip("needs a CUDA device")
+        yield
+        return
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch_learner, "get_device", lambda _, gpus: CUDA if gpus else "cpu")
+    with PretendGpu():
+        with pytest.raises(RuntimeError, match="two devices"):
+            torch.ones(2, device=CUDA) + torch.ones(2)
+        yield
+
+
+@pytest.mark.usefixtures("gpu")
+@pytest.mark.parametrize(
+    "setting", ["ppo", "sac", "td3", "ppo stage=go1 algorithm.optimiser=soap algorithm.evening=1"]
+)
+def test_the_learner_trains_resumes_and_inherits_on_a_gpu(setting):
+    algorithm = train(build(*setting.split(), gpus=1))
+    assert {tensor.device.type for tensor in algorithm.agent.state_dict().values()} == {"cuda"}
+    seen = np.zeros((1, algorithm.job.outline.sizes[0]), np.float32)
+    assert np.isfinite(exported(algorithm)(seen)).all()
+
+    saved = {name: tensor.cpu() for name, tensor in copied(algorithm).items()}
+    resumed, child = (build(*setting.split(), gpus=1) for _ in range(2))
+    resumed.resume(saved, 256, 1)
+    child.agent.inherit(saved)
+    for other in (resumed, child):
+        np.testing.assert_allclose(exported(other)(seen), exported(algorithm)(seen), atol=0.05)
+        assert train(other).timesteps == 512
