@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from trex_rl.errors import BadInputError
+from trex_rl.imports import heavy_imports
 
 COMMANDS = {
     "sweep": "train algorithms, stages, seeds and settings, and compare them",
@@ -35,7 +36,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
     sys.path.append(os.getcwd())  # For stage.env_id=module:ID.
     try:
-        command = importlib.import_module(f"trex_rl.cli.{chosen.command}")
+        with heavy_imports():
+            command = importlib.import_module(f"trex_rl.cli.{chosen.command}")
         parser = argparse.ArgumentParser(
             prog=f"trex-rl {chosen.command}",
             description=command.__doc__,

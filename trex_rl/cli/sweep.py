@@ -25,6 +25,7 @@ from trex_rl.experiment.overrides import sweep_files
 from trex_rl.experiment.plan import Planner
 from trex_rl.experiment.records import Manifest, State
 from trex_rl.experiment.sweep import LOG, Sweep
+from trex_rl.imports import heavy_imports
 from trex_rl.report.wording import counted
 
 
@@ -99,7 +100,8 @@ def carry_out(planner: Planner, arguments: argparse.Namespace) -> int:
 
 
 def train_here(sweep: Sweep, address: str | None, terminal: Terminal) -> int:
-    from trex_rl.report.publish import PAGE, TABLE, kept_current, publish
+    with heavy_imports():
+        from trex_rl.report.publish import PAGE, TABLE, kept_current, publish
 
     store = sweep.store
     terminal.say(f"{_describe(sweep)} into {store}")

@@ -20,6 +20,7 @@ from trex_rl.experiment.results import Result
 from trex_rl.experiment.schedule import Schedule
 from trex_rl.experiment.store import Store
 from trex_rl.experiment.tracking import Tracker
+from trex_rl.imports import heavy_imports
 
 LOG = "logs/ray.log"
 WAITING_NOTICE_SECONDS = 30
@@ -197,7 +198,8 @@ class Run:
         manifest.write(self.store)
 
     def _launch(self) -> None:
-        from trex_rl.experiment import cluster, launch  # After Ray's environment is set.
+        with heavy_imports():
+            from trex_rl.experiment import cluster, launch  # After Ray's environment is set.
 
         sweep = self.sweep
         limit = sweep.config.resources.max_concurrent

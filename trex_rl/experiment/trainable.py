@@ -9,6 +9,7 @@ from ray.tune import PlacementGroupFactory, Trainable
 from trex_rl.errors import BadInputError, DivergedError, is_disk_full
 from trex_rl.experiment.order import Order
 from trex_rl.experiment.records import State
+from trex_rl.imports import heavy_imports
 
 if TYPE_CHECKING:
     from trex_rl.experiment.trial import TrialRun
@@ -35,7 +36,8 @@ class TrialActor(Trainable):
         """An error is returned, not raised, so that the actor lives on for the next order."""
         try:
             if self._slices is None:
-                from trex_rl.experiment.trial import TrialRun  # The driver needs no torch.
+                with heavy_imports():
+                    from trex_rl.experiment.trial import TrialRun  # The driver needs no torch.
 
                 self._run = TrialRun(self._order)
                 self._slices = self._run.slices()
