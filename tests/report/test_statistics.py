@@ -60,6 +60,17 @@ def test_a_winner_is_named_only_when_the_seeds_support_it():
     )
 
 
+@pytest.mark.parametrize(
+    ("scores", "role"), [(HIGH, {}), ([*HIGH, "unfinished"], {}), (HIGH, {"role": "search"})]
+)
+def test_no_setting_is_said_to_lead_one_with_the_same_score(scores, role):
+    first, behind = results("a", scores, **role), results("c", np.subtract(HIGH, 0.5), **role)
+    assert "name=a leads" in verdict(first, behind)
+    tied = verdict(first, results("b", HIGH, **role), behind)
+    assert "2 settings tie for the lead" in tied
+    assert "name=" not in tied
+
+
 @pytest.mark.parametrize("bad", ["failed", "pruned", None])
 def test_failed_pruned_and_empty_results_never_win_and_are_counted(bad):
     (comparison,) = compare(

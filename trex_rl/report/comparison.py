@@ -128,10 +128,14 @@ class Comparison:
                 f"{'Confirmed winner' if self.confirmed else 'Winner'}: {leader.label}, with "
                 f"{figure}."
             )
+        tied = sum(entry.eligible and entry.score == leader.score for entry in self.entries)
+        lead = f"{tied} settings tie for the lead" if tied > 1 else f"{leader.label} leads"
         if self.unfinished:
-            return f"Not finished. So far {leader.label} leads, with {figure}."
+            return f"Not finished. So far {lead}, with {figure}."
         if self._unconfirmed:
-            return f"Not confirmed on fresh seeds. {leader.label} leads the search, with {figure}."
+            return f"Not confirmed on fresh seeds. In the search {lead}, with {figure}."
+        if tied > 1:
+            return f"No winner. {lead}, with {figure}."
         if not self.rivals:
             others = " The others lack a result on some seed." * (len(self.entries) > 1)
             return f"{leader.label}: {figure}.{others}"
@@ -146,8 +150,7 @@ class Comparison:
         )
         advice = f" That takes at least {statistics.MIN_SEEDS_TO_DECIDE} seeds each." * few
         return (
-            f"No winner. {leader.label} leads, with {figure}, but the seeds cannot tell it from "
-            f"{rivals}.{advice}"
+            f"No winner. {lead}, with {figure}, but the seeds cannot tell it from {rivals}.{advice}"
         )
 
     @cached_property
