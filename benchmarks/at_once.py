@@ -76,7 +76,7 @@ class Host:
         SleepingTrainer.iteration_seconds = 1 + slots // WAKINGS_PER_SECOND
         scores = Evaluation([{"episode_return": 1, "episode_length": 1}], {})
         mock.patch.object(trial_run, "Trainer", SleepingTrainer).start()
-        mock.patch.object(trial_run.TrialRun, "_evaluate", return_value=scores).start()
+        mock.patch.object(trial_run.Assessment, "evaluate", return_value=scores).start()
 
     def train(self, attempt: Any) -> dict[str, Any]:
         from trex_rl.experiment.execution.trainable import carry_out

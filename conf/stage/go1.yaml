@@ -13,6 +13,7 @@ shove_strength: 1
 shove_seconds: 2       # the mean wait for the next one
 command_seconds: 5     # the mean time between changes of the command
 sideways: 0.25         # the share of new sideways speeds that are not zero
+reversals: 0           # the share of new commands that are the opposite of the last
 fallen_tilt: 90        # degrees
 floored: true          # a step's reward is never below zero
 clock:                 # the trot clock that our policies keep

@@ -11,7 +11,7 @@ from helpers import SUPPORT, config
 from misbehaving import place
 
 from trex_rl import heartbeat, processes
-from trex_rl.experiment.execution.cluster import slots
+from trex_rl.experiment.execution.capacity import slots_on
 from trex_rl.experiment.execution.shipping import runtime_env
 from trex_rl.ray_startup import keep_ray_local
 
@@ -96,4 +96,4 @@ def test_the_users_choice_on_instance_roles_reaches_every_process(
 )
 def test_slots_count_whole_trials(asked, fitting):
     nodes = [{}, {"CPU": 3}, {"CPU": 4, "GPU": 1}]
-    assert slots(config(f"resources.{asked}").resources, nodes) == fitting
+    assert slots_on(nodes, config(f"resources.{asked}").resources) == fitting

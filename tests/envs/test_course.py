@@ -23,16 +23,16 @@ def test_the_heights_that_rewards_use_are_those_of_the_ground(kind):
     for x, y, _ in places:
         start, down = np.array([x, y, 9]), np.array([0.0, 0, -1])
         found.append(9 - mujoco.mj_ray(env.model, data, start, down, None, 1, -1, None))
-    assert np.ptp(found) > 0.8 * env.course.hardest
-    miss = np.abs(env.ground_under(places[None])[0] - found).mean()
-    assert miss < (0.25 if kind == "rough" else 0.03) * env.course.hardest
+    assert np.ptp(found) > 0.8 * env.ground.hardest
+    miss = np.abs(env.ground.heights_under(places[None])[0] - found).mean()
+    assert miss < (0.25 if kind == "rough" else 0.03) * env.ground.hardest
 
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("stage", ["balance", "hunting", "walk", "joystick"])
 def test_a_robot_stands_on_the_course_and_notices_nothing_at_its_edge(stage, kind):
     stays, leaves = make(stage, kind), make(stage, kind)
-    period = leaves.course._period
+    period = leaves.ground._period
     for places in (leaves.position, leaves.feet.positions, leaves.sim.mocap_pos):
         places[..., 0] += period
     for _ in range(20):
@@ -50,5 +50,5 @@ def test_training_grows_harder_with_success_and_evaluation_is_the_hardest():
         env.step(np.zeros((2, env.model.nu)))
         env.fallen[:] = fallen
         env.reset(np.arange(2))
-        assert list(env.course.levels) == levels
-    assert make("balance", "stairs").course.levels == [LEVELS - 1]
+        assert list(env.ground.levels) == levels
+    assert make("balance", "stairs").ground.levels == [LEVELS - 1]

@@ -11,6 +11,7 @@ import torch
 from helpers import SMALL, frames, streams
 
 from trex_rl import BadInputError, Trainer
+from trex_rl.envs.gym import probe
 from trex_rl.envs.gym.child import ChildError
 from trex_rl.envs.stage import Stage
 from trex_rl.evaluation.episodes import evaluate
@@ -176,3 +177,10 @@ def test_a_video_takes_any_kind_of_frame_and_its_lack_costs_one_line(cli, tmp_pa
     assert cli("view", *overrides("Plain"), "--video", "none.mp4", expect=1).err == (
         "Error: No video: the environment does not render with render_mode='rgb_array'.\n"
     )
+
+
+def test_an_environment_that_hangs_in_the_probe_costs_a_warning(monkeypatch):
+    monkeypatch.setattr(probe, "PATIENCE", 0.2)
+    slow = Stage.bundled("gym", env_id="toys:Reach-v0", env_kwargs={"pause": 1000})
+    (warning,) = check_environment(slow, apart=True)
+    assert "goes unchecked" in warning

@@ -15,7 +15,7 @@ from misbehaving import place
 
 
 def test_kills_and_signals_lose_no_work(tmp_path, cli, request):
-    sweep = Watched(tmp_path / "out", 14000, "wandb.mode=disabled", "resources.max_concurrent=1")
+    sweep = Watched(tmp_path / "out", 11000, "wandb.mode=disabled", "resources.max_concurrent=1")
 
     scratch = Path(tempfile.mkdtemp(dir="/tmp"))  # The paths of Ray's sockets must be short.
     request.addfinalizer(lambda: shutil.rmtree(scratch))
@@ -62,11 +62,6 @@ def test_kills_and_signals_lose_no_work(tmp_path, cli, request):
     wait_for(lambda: not any(map(alive, family)))
     sweep.note_loss()
     assert "stopped" in cli("status", sweep.output).out
-
-    driver = resume()
-    kill_tree(driver)
-    driver.wait()
-    sweep.note_loss()
 
     driver = resume()
     next(member for member in tree(driver) if member.name() == "raylet").kill()

@@ -12,8 +12,13 @@ LEAKED = []
 
 
 class Toy(Reach):
+    steps = 0
+    hangs_after = 12
+
     def step(self, action):
-        if self.fault in FAULTS:
+        self.steps += 1
+        # Only after the steps of the driver's probe, which would wait out a hang.
+        if self.fault in FAULTS and (self.fault != "hang" or self.steps > self.hangs_after):
             FAULTS[self.fault]()
         return super().step(action)
 

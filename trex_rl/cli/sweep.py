@@ -23,7 +23,8 @@ from trex_rl.config.files import primary_file
 from trex_rl.config.groups import Groups
 from trex_rl.errors import BadInputError
 from trex_rl.experiment.execution.machine import is_dashboard
-from trex_rl.experiment.execution.sweep import LOG, Sweep
+from trex_rl.experiment.execution.sweep import Sweep
+from trex_rl.experiment.execution.sweep_run import LOG
 from trex_rl.experiment.planning.plan import Planner
 from trex_rl.imports import heavy_imports
 from trex_rl.ray_startup import cluster_address

@@ -20,8 +20,10 @@ class Commands:
 
     ranges = np.array([-LIMITS, LIMITS])
 
-    def __init__(self, streams: Streams, mean_steps: float, sideways_share: float) -> None:
-        self._streams, self._mean_steps = streams, mean_steps
+    def __init__(
+        self, streams: Streams, mean_steps: float, sideways_share: float, reversals: float = 0
+    ) -> None:
+        self._streams, self._mean_steps, self._reversals = streams, mean_steps, reversals
         self._nonzero_share = np.array([FORWARD_SHARE, sideways_share, TURNING_SHARE])
         self._steps_left = np.zeros(len(streams))
         self._by_hand = False
@@ -63,7 +65,12 @@ class Commands:
     def _next(self, ids: np.ndarray) -> np.ndarray:
         fresh, nonzero, redrawn = np.split(self._streams.uniform(ids, 0, 1, 9), 3, axis=1)
         fresh = (2 * fresh - 1) * LIMITS * (nonzero < self._nonzero_share)
-        return np.where(redrawn < REDRAWN_SHARE, fresh, self.now[ids])
+        usual = np.where(redrawn < REDRAWN_SHARE, fresh, self.now[ids])
+        if not self._reversals:  # A draw would move all later ones.
+            return usual
+        turned = self._streams.uniform(ids, 0, 1) < self._reversals
+        opposite = np.where(self.now[ids], -self.now[ids], self._first(ids))
+        return np.where(turned[:, None], opposite, usual)
 
     def _hold(self, ids: np.ndarray) -> None:
         exponential = -np.log1p(-self._streams.uniform(ids, 0, 1))

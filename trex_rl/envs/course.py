@@ -1,6 +1,6 @@
 """Rough ground, slopes or stairs for any robot, in levels from easy to hard.
 
-Each level is one tile. A robot that leaves it is put back on the other side, so it never ends.
+Each level is one tile.
 """
 
 from typing import Literal
@@ -8,6 +8,7 @@ from typing import Literal
 import mujoco
 import numpy as np
 
+from trex_rl.envs.ground import TiledGround, add_height_field, whole_periods
 from trex_rl.envs.physics import PhysicsSettings
 from trex_rl.errors import BadInputError
 from trex_rl.settings import Positive
@@ -24,10 +25,11 @@ class TerrainSettings(PhysicsSettings):
     terrain_height: Positive | None = None
 
 
-class Course:
+class Course(TiledGround):
     """Slopes and stairs are a pyramid with flat ground around it."""
 
-    def __init__(self, settings: TerrainSettings, size: float, robots: int) -> None:
+    def __init__(self, settings: TerrainSettings, size: float, robots: int, floor: float) -> None:
+        super().__init__(robots, floor)
         self.kind = settings.terrain
         rough = self.kind == "rough"
         self.hardest = settings.terrain_height or (
@@ -38,7 +40,7 @@ class Course:
         self._foot = (STEPS + np.ceil(1.5 * size / self._cell)) * self._cell
         self._period = BUMPS * self._cell if rough else 2 * (self._foot + 2 * size)
         self._bumps = np.random.default_rng(0).random((BUMPS, BUMPS))
-        self.levels, self.moved_back = np.zeros(robots, int), np.zeros((robots, 3))
+        self.levels = np.zeros(robots, int)
 
     def build(self, spec: mujoco.MjSpec) -> None:
         planes = (g for g in spec.worldbody.geoms if g.type == mujoco.mjtGeom.mjGEOM_PLANE)
@@ -48,7 +50,7 @@ class Course:
             if floor.name and sensor.refname == floor.name:  # Now any ground counts.
                 sensor.refname, sensor.reftype = "", mujoco.mjtObj.mjOBJ_UNKNOWN
         for level in range(LEVELS):
-            for geom in self._add_tile(spec, f"level_{level}", self._heights(level)):
+            for geom in self._add_tile(spec, f"level_{level}", float(self._heights(level))):
                 geom.pos += (*self._centres(level), floor.pos[2])
                 geom.rgba = (0.62, 0.56, 0.44, 1)
                 for name in ("contype", "conaffinity", "condim", "friction", "priority", "solref"):
@@ -57,22 +59,19 @@ class Course:
     def move_on(self, ids: np.ndarray, succeeded: np.ndarray) -> None:
         self.levels[ids] = np.clip(self.levels[ids] + np.where(succeeded, 1, -1), 0, LEVELS - 1)
 
-    def starts(self, ids: np.ndarray) -> np.ndarray:
+    def begin(self, ids: np.ndarray) -> np.ndarray:
         """At a tile's edge, with its middle along +x. On rough ground, above every bump."""
-        self.moved_back[ids], levels = 0, self.levels[ids]
+        super().begin(ids)
+        levels = self.levels[ids]
         lift = self._heights(levels) * (self.kind == "rough")
         return np.column_stack([self._centres(levels) - (0.49 * self._period, 0), lift])
 
-    def overshoot(self, places: np.ndarray) -> np.ndarray:
-        """The whole tiles by which each robot has to be moved back."""
-        back = self._period * np.round((places - self._centres(self.levels)) / self._period)
-        self.moved_back[:, :2] += back
-        return back
+    def overshoot(self, roots: np.ndarray) -> np.ndarray:
+        return whole_periods(roots[:, :2] - self._centres(self.levels), self._period)
 
     def heights_under(self, places: np.ndarray, smooth: bool = False) -> np.ndarray:
-        """`places` is `[robots, points, 2 or 3]`. The smooth ground is what a trunk follows."""
-        local = places[:, :, :2] - self._centres(self.levels)[:, None]
-        local -= self._period * np.round(local / self._period)
+        local = places[..., :2].reshape(len(places), -1, 2) - self._centres(self.levels)[:, None]
+        local -= whole_periods(local, self._period)
         if self.kind == "rough":
             cells = np.round(local / self._cell).astype(int) % BUMPS
             units = 0.5 if smooth else self._bumps[cells[..., 1], cells[..., 0]]
@@ -80,7 +79,8 @@ class Course:
             units = self._ramp(local, 0.5) if smooth else np.ceil(self._ramp(local))
         else:
             units = self._ramp(local)
-        return np.broadcast_to(units * self._heights(self.levels)[:, None], local.shape[:2])
+        relief = np.broadcast_to(units * self._heights(self.levels)[:, None], local.shape[:2])
+        return self.floor + relief.reshape(places.shape[:-1])
 
     def _heights(self, levels: np.ndarray | int) -> np.ndarray:
         return self.hardest * (np.asarray(levels) + 1) / LEVELS
@@ -91,12 +91,13 @@ class Course:
     def _ramp(self, local: np.ndarray, head_start: float = 0) -> np.ndarray:
         return np.clip((self._foot - np.abs(local).max(-1)) / self._cell + head_start, 0, STEPS)
 
-    def _add_tile(self, spec: mujoco.MjSpec, name: str, rise: np.ndarray) -> list[mujoco.MjsGeom]:
-        add, kinds = spec.worldbody.add_geom, mujoco.mjtGeom
+    def _add_tile(self, spec: mujoco.MjSpec, name: str, rise: float) -> list[mujoco.MjsGeom]:
         if self.kind == "stairs":
             halves = self._foot - self._cell * np.arange(STEPS)
             return [
-                add(type=kinds.mjGEOM_BOX, size=(half, half, rise * (step + 1)))
+                spec.worldbody.add_geom(
+                    type=mujoco.mjtGeom.mjGEOM_BOX, size=(half, half, rise * (step + 1))
+                )
                 for step, half in enumerate(halves)
             ]
         count = BUMPS // 2 + BUMP_MARGIN if self.kind == "rough" else round(self._foot / self._cell)
@@ -104,17 +105,4 @@ class Course:
         units = self._bumps[np.ix_(cells % BUMPS, cells % BUMPS)]
         if self.kind == "slopes":
             units = self._ramp(self._cell * np.stack(np.meshgrid(cells, cells), -1))
-        reach = count * self._cell
-        spec.add_hfield(
-            name=name, nrow=len(cells), ncol=len(cells), userdata=units.ravel(),
-            size=(reach, reach, rise * units.max(), 1),
-        )  # fmt: skip
-        return [add(type=kinds.mjGEOM_HFIELD, hfieldname=name)]
-
-
-def ground_under(
-    floor: float, course: Course | None, places: np.ndarray, smooth: bool = False
-) -> np.ndarray:
-    """The ground's height at `[robots, points, 3]` places."""
-    flat = np.full(places.shape[:2], floor)
-    return flat + course.heights_under(places, smooth) if course else flat
+        return [add_height_field(spec, name, units, self._cell, rise * units.max())]

@@ -1,5 +1,6 @@
 """What makes one robot's episode differ from another's: shoves, and a body of its own."""
 
+from functools import partial
 from typing import Protocol
 
 import mujoco
@@ -85,6 +86,13 @@ class Shoves:
         return peak * np.sin(angle)[:, None]
 
 
+def _draw(
+    streams: Streams, ids: np.ndarray, varied: np.ndarray,
+    low: float, high: float, size: int, otherwise: ArrayLike,
+) -> np.ndarray:  # fmt: skip
+    return np.where(varied[:, None], streams.uniform(ids, low, high, size), otherwise)
+
+
 def vary_bodies(
     sim: Batch, nominal: mujoco.MjModel, streams: Streams, ids: np.ndarray, varied: np.ndarray
 ) -> np.ndarray:
@@ -92,10 +100,7 @@ def vary_bodies(
 
     Returns how far each joint's sensor is off its zero.
     """
-
-    def draw(low: float, high: float, size: int, otherwise: ArrayLike) -> np.ndarray:
-        return np.where(varied[:, None], streams.uniform(ids, low, high, size), otherwise)
-
+    draw = partial(_draw, streams, ids, varied)
     grounds = nominal.body_geomnum[0]
     friction = draw(0.4, 1.0, 1, nominal.geom_friction[:grounds, 0])
     sim.expand("geom_friction")[ids, :grounds, 0] = friction
@@ -122,10 +127,7 @@ class Hardware:
     def vary(self, ids: np.ndarray, varied: np.ndarray) -> None:
         """Those of `ids` that are not `varied` get the file's figures."""
         expand, model, trunk = self._sim.expand, self._nominal, self._trunk
-
-        def draw(low: float, high: float, size: int, otherwise: ArrayLike) -> np.ndarray:
-            return np.where(varied[:, None], self._streams.uniform(ids, low, high, size), otherwise)
-
+        draw = partial(_draw, self._streams, ids, varied)
         expand("geom_friction")[ids, :, 0] = draw(0.4, 1.2, 1, model.geom_friction[:, 0])
         load = model.body_subtreemass[trunk] * draw(-0.05, 0.15, 1, 0)[:, 0]
         own = model.body_mass[trunk]

@@ -1,15 +1,11 @@
 """What the feet do: where they are, whether they are down, and how their steps went."""
 
-from collections.abc import Callable
-
 import numpy as np
 from mujoco.batch import Batch
 
 from trex_rl.envs.geometry import length
+from trex_rl.envs.ground import Ground
 from trex_rl.envs.robots.robot import Robot
-
-Ground = Callable[[np.ndarray], np.ndarray]
-"""From places to the heights of the ground there."""
 
 
 class StepTracker:
@@ -35,9 +31,7 @@ class StepTracker:
 class Feet(StepTracker):
     """A robot with contact sensors but no sites at its feet has only `down` and `forces`."""
 
-    def __init__(
-        self, robot: Robot, sim: Batch, robots: int, dt: float, ground: Ground | None = None
-    ) -> None:
+    def __init__(self, robot: Robot, sim: Batch, robots: int, dt: float, ground: Ground) -> None:
         self._ground = ground
         contacts = robot.contact_columns()
         super().__init__(robots, len(contacts), dt)
@@ -56,7 +50,7 @@ class Feet(StepTracker):
 
     @property
     def heights(self) -> np.ndarray:
-        return self.positions[:, :, 2] - (self._ground(self.positions) if self._ground else 0)
+        return self.positions[:, :, 2] - self._ground.heights_under(self.positions)
 
     @property
     def forces(self) -> np.ndarray:

@@ -6,7 +6,6 @@ A task is a subclass that picks the robot and says what is wanted of it.
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Any, ClassVar
 
 import mujoco
@@ -14,15 +13,15 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from trex_rl.envs.clock import GaitClock
-from trex_rl.envs.course import LEVELS, Course, TerrainSettings, ground_under
+from trex_rl.envs.course import LEVELS, Course, TerrainSettings
 from trex_rl.envs.disturbances import Pushes
 from trex_rl.envs.feet import Feet
 from trex_rl.envs.geometry import dot, into_frame, rotation_matrices, unit
+from trex_rl.envs.ground import Ground
 from trex_rl.envs.mujoco_task import MujocoTask
 from trex_rl.envs.robots.robot import Robot
 from trex_rl.envs.streams import Streams
 from trex_rl.envs.task import Motion
-from trex_rl.envs.terrain import RoughGround
 from trex_rl.settings import Settings
 
 Term = Callable[[Any], np.ndarray]
@@ -37,8 +36,6 @@ class LeggedEnv(MujocoTask):
     """By the names that `stage.reward` weighs. `fall` is always there."""
     term_names: ClassVar[tuple[str, ...]] = ("fall",)
     pushes: Pushes | None = None
-    terrain: RoughGround | None = None
-    course: Course | None = None
     scale = 1.0
     """The robot's size, over the size that the task's lengths are stated for."""
 
@@ -56,19 +53,24 @@ class LeggedEnv(MujocoTask):
         self.root_body, self.fall_limits = robot.root_body, robot.fall_limits
         self.keyframe = robot.keyframe
         self.user_terms: Mapping[str, Term] = {}
-        if isinstance(settings, TerrainSettings) and settings.terrain != "flat":
-            self.course = Course(settings, robot.standing_height, len(streams))
-            self.course.build(robot.spec)
-            if settings.terrain != "slopes":  # A blind robot has to lift its feet everywhere.
-                lift = np.add(robot.gait.lift, 0.7 * self.course.hardest)
-                robot.gait = robot.gait._replace(lift=tuple(lift))
-        self.ground_under = partial(ground_under, robot.floor_height, self.course)
+        self.ground = self.make_ground(len(streams))
         super().__init__(settings, weights, streams, threads)
         self.observation_space = Box(-np.inf, np.inf, self.observe().shape[1:], np.float32)
 
     @abstractmethod
     def make_robot(self) -> Robot:
         """`settings` is there already."""
+
+    def make_ground(self, robots: int) -> Ground:
+        robot, settings = self.robot, self.settings
+        if not isinstance(settings, TerrainSettings) or settings.terrain == "flat":
+            return Ground(robots, robot.floor_height)
+        course = Course(settings, robot.standing_height, robots, robot.floor_height)
+        course.build(robot.spec)
+        if settings.terrain != "slopes":  # A blind robot has to lift its feet everywhere.
+            lift = np.add(robot.gait.lift, 0.7 * course.hardest)
+            robot.gait = robot.gait._replace(lift=tuple(lift))
+        return course
 
     def load_spec(self) -> mujoco.MjSpec:
         return self.robot.spec
@@ -80,7 +82,7 @@ class LeggedEnv(MujocoTask):
         self.world_velocity, spin = np.split(self.qvel[:, robot.root_qvel], 2, axis=1)
         self.gyro = sim.sensor("gyro").data if robot.imu else spin
         self.push = sim.xfrc_applied[:, self.root_body, :3]
-        self.feet = Feet(robot, sim, self.num_envs, self.dt, self.ground_under)
+        self.feet = Feet(robot, sim, self.num_envs, self.dt, self.ground)
         self.clock = GaitClock(robot.gait, self.num_envs)
         self._other_qpos = np.delete(np.arange(model.nq), robot.root_qpos)
         self._other_qvel = np.delete(np.arange(model.nv), robot.root_qvel)
@@ -98,7 +100,7 @@ class LeggedEnv(MujocoTask):
     @property
     def height(self) -> np.ndarray:
         """Of the root above the ground."""
-        return self.position[:, 2] - self.ground_under(self.position[:, None], smooth=True)[:, 0]
+        return self.position[:, 2] - self.ground.heights_under(self.position, smooth=True)
 
     @property
     def gravity(self) -> np.ndarray:
@@ -126,19 +128,18 @@ class LeggedEnv(MujocoTask):
         return [self.qpos[:, self._other_qpos], self.qvel[:, self._other_qvel]]
 
     def reset(self, ids: np.ndarray) -> None:
-        if self.course and self.training:
+        if isinstance(self.ground, Course) and self.training:
             played = ids[self.steps[ids] > 0]
-            self.course.move_on(played, self.succeeded()[played])
-        elif self.course:
-            self.course.levels[ids] = LEVELS - 1
+            self.ground.move_on(played, self.succeeded()[played])
+        elif isinstance(self.ground, Course):
+            self.ground.levels[ids] = LEVELS - 1
         super().reset(ids)
         self.feet.begin(ids)
         self._orient()
 
     def begin_episodes(self, ids: np.ndarray) -> None:
         self.qpos[ids] = self.robot.pose
-        if self.course:
-            self.position[ids] += self.course.starts(ids)
+        self.position[ids] += self.ground.begin(ids)
 
     def succeeded(self) -> np.ndarray:
         """Whether an episode that ends now earns harder terrain."""
@@ -148,12 +149,7 @@ class LeggedEnv(MujocoTask):
         self.ctrl[:] = self.robot.servos.controls(self.actions)
         if self.pushes:
             self.push[:, :2] = self.pushes.forces(self.steps)
-        if self.terrain:
-            self.terrain.recentre(self.position)
-        if self.course:
-            back = self.course.overshoot(self.position[:, :2])[:, None]
-            for places in (self.position[:, None], self.feet.positions, self.sim.mocap_pos):
-                places[:, :, :2] -= back
+        self.ground.recentre(self.position, self.feet.positions, self.sim.mocap_pos)
 
     def sense(self) -> None:
         """After the physics and before the terms. A task adds what its own terms read."""
@@ -179,9 +175,8 @@ class LeggedEnv(MujocoTask):
 
     def motion(self) -> Motion:
         from_floor = np.column_stack([self.position[:, :2], self.height])
-        ground = self.terrain or self.course
         return Motion(
-            position=from_floor + (ground.moved_back if ground else 0),
+            position=from_floor + self.ground.moved_back,
             forward_velocity=self.forward_velocity(),
             heading_alignment=dot(self.heading, self.goal_direction()),
             specific_power=self.specific_power(),

@@ -186,13 +186,10 @@ class Stage(Settings):
         return {name: self.model_copy(update=changes) for name, changes in self.tests.items()}
 
     def task_settings(self, training: bool = False) -> Settings:
-        values = {**(self.model_extra or {}), **(self.training if training else {})}
-        if (
-            training
-            and self.model_file
-            and "simplified" in self.task_class.settings_class.model_fields
-        ):
-            values.setdefault("simplified", True)
+        values = dict(self.model_extra or {})
+        if training:
+            defaults = self.task_class.training_defaults if self.model_file else {}
+            values = {**defaults, **values, **self.training}
         prefix = "stage.training." if training else "stage."
         if self.env_function:
             values["env_function"] = self.env_function

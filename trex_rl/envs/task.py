@@ -78,6 +78,8 @@ class Task(ABC):
     """The task's own metrics; see `metrics`."""
     policy_keys: ClassVar[frozenset[str]] = frozenset()
     """Settings that the exported policy carries, so that they change no test."""
+    training_defaults: ClassVar[Mapping[str, Any]] = {}
+    """Settings for training with the user's own body, unless the stage states them."""
     usual_episodes: ClassVar[int | None] = None
     """What `trex-rl eval` runs unless told otherwise."""
     known_units: ClassVar[bool] = True

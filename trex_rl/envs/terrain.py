@@ -1,7 +1,9 @@
-"""Flat floor, and a patch of rough ground that repeats, so that a robot never reaches its edge."""
+"""The ground of the Go1's task: a flat floor, and a patch of rough ground beside it."""
 
 import mujoco
 import numpy as np
+
+from trex_rl.envs.ground import TiledGround, add_height_field, whole_periods
 
 FLAT_FRICTION, ROUGH_FRICTION = 0.6, 1.0
 BUMP_HEIGHT = 0.05
@@ -19,17 +21,9 @@ def add_ground(spec: mujoco.MjSpec, rough_seed: int | None) -> None:
     floor.priority, floor.friction[0] = 1, FLAT_FRICTION
     if rough_seed is None:
         return
-    heights = bumps(rough_seed)
-    reach = (len(heights) - 1) * BUMP_SPACING / 2
-    spec.add_hfield(
-        name="rough", nrow=len(heights), ncol=len(heights), userdata=heights.ravel(),
-        size=(reach, reach, BUMP_HEIGHT, 1),
-    )  # fmt: skip
-    rough = spec.worldbody.add_geom(
-        name="rough", type=mujoco.mjtGeom.mjGEOM_HFIELD, hfieldname="rough", pos=(*ROUGH_CENTRE, 0),
-        contype=1, conaffinity=0, priority=1, rgba=(0.74, 0.68, 0.53, 1),
-    )  # fmt: skip
-    rough.friction[0] = ROUGH_FRICTION
+    rough = add_height_field(spec, "rough", bumps(rough_seed), BUMP_SPACING, BUMP_HEIGHT)
+    rough.pos, rough.rgba = (*ROUGH_CENTRE, 0), (0.74, 0.68, 0.53, 1)
+    rough.contype, rough.conaffinity, rough.priority, rough.friction[0] = 1, 0, 1, ROUGH_FRICTION
 
 
 def bumps(seed: int) -> np.ndarray:
@@ -47,24 +41,19 @@ def heights(bumps: np.ndarray, places: np.ndarray) -> np.ndarray:
 
 def overshoot(places: np.ndarray) -> np.ndarray:
     """Whole periods by which to move robots on rough ground back to its middle."""
-    return PERIOD * np.round((places - ROUGH_CENTRE) / PERIOD)
+    return whole_periods(places - ROUGH_CENTRE, PERIOD)
 
 
-class RoughGround:
-    """Which robots are on the rough patch, and how far they were moved to keep them there."""
+class RoughPatch(TiledGround):
+    """As in the original task, heights count from the floor, also for robots that are on it."""
 
-    def __init__(self, seed: int, robots: int) -> None:
+    def __init__(self, robots: int, seed: int) -> None:
+        super().__init__(robots)
         self._bumps = bumps(seed)
-        self.on_rough, self.moved_back = np.zeros(robots, bool), np.zeros((robots, 3))
+        self.on_rough = np.zeros(robots, bool)
 
-    def begin(self, ids: np.ndarray, on_rough: np.ndarray) -> None:
-        self.on_rough[ids], self.moved_back[ids] = on_rough, 0
+    def overshoot(self, roots: np.ndarray) -> np.ndarray:
+        return overshoot(roots[:, :2]) * self.on_rough[:, None]
 
-    def recentre(self, positions: np.ndarray) -> None:
-        back = overshoot(positions[:, :2]) * self.on_rough[:, None]
-        positions[:, :2] -= back
-        self.moved_back[:, :2] += back
-
-    def heights_under(self, places: np.ndarray) -> np.ndarray:
-        """`places` is `[robots, points, 2 or 3]`."""
+    def bumps_under(self, places: np.ndarray) -> np.ndarray:
         return heights(self._bumps, places[:, :, :2]) * self.on_rough[:, None]

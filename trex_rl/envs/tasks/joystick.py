@@ -5,14 +5,13 @@ import numpy as np
 
 from trex_rl.envs.commands import Commands
 from trex_rl.envs.disturbances import Shoves, vary_bodies
-from trex_rl.envs.geometry import directions, dot, into_frame, length, unit
-from trex_rl.envs.legged import LeggedEnv
-from trex_rl.envs.overlay import Overlay, command_overlay
+from trex_rl.envs.geometry import directions, into_frame, length
 from trex_rl.envs.physics import PhysicsSettings
 from trex_rl.envs.robots.go1.robot import Go1Robot
 from trex_rl.envs.robots.mirroring import VECTOR
 from trex_rl.envs.robots.robot import FallLimits, Robot
-from trex_rl.envs.task import Motion, Outcome
+from trex_rl.envs.task import Outcome
+from trex_rl.envs.tasks.commanded import Commanded
 from trex_rl.envs.tasks.joystick_inputs import (
     COMMAND_MIRROR,
     TRUNK_MIRROR,
@@ -28,8 +27,7 @@ from trex_rl.envs.tasks.joystick_scores import (
     TERMS,
     joystick_metrics,
 )
-from trex_rl.envs.terrain import ROUGH_CENTRE, RoughGround, add_ground
-from trex_rl.observation_encoder import ObservationEncoder
+from trex_rl.envs.terrain import ROUGH_CENTRE, RoughPatch, add_ground
 from trex_rl.settings import Fraction, Positive, Whole
 from trex_rl.symmetry import Mirror, Symmetry
 
@@ -47,25 +45,29 @@ class JoystickSettings(PhysicsSettings):
     shove_seconds: Positive
     command_seconds: Positive
     sideways: Fraction = 0.25
+    reversals: Fraction = 0
     fallen_tilt: Positive
     floored: bool
     clock: Clock
 
 
-class Joystick(LeggedEnv):
+class Joystick(Commanded):
     settings: JoystickSettings
-    encoder: ObservationEncoder
     pushes: Shoves
-    terrain: RoughGround
+    ground: RoughPatch
     settings_class = JoystickSettings
     terms = TERMS | AID_TERMS
     scoring_weights = ORIGINAL_WEIGHTS
     metric_goals = METRIC_GOALS
     policy_keys = frozenset({"clock"})
     usual_episodes = 1024
+    arrow_height = 0.12
 
     def make_robot(self) -> Robot:
         return Go1Robot()
+
+    def make_ground(self, robots: int) -> RoughPatch:
+        return RoughPatch(robots, self.settings.ground_seed)
 
     def load_spec(self) -> mujoco.MjSpec:
         spec = super().load_spec()
@@ -77,12 +79,11 @@ class Joystick(LeggedEnv):
         self.fall_limits = FallLimits(settings.fallen_tilt)
         super().prepare()
         self.commands = Commands(
-            self.streams, settings.command_seconds / self.dt, settings.sideways
+            self.streams, settings.command_seconds / self.dt, settings.sideways, settings.reversals
         )
         self.pushes = Shoves(
             self.streams, self.mass, self.dt, settings.shove_strength, settings.shove_seconds
         )
-        self.terrain = RoughGround(settings.ground_seed, self.num_envs)
         self._noise_range = sensor_noise(joints)
         self._noise = np.zeros((self.num_envs, len(self._noise_range)))
         self._zeros = np.zeros((self.num_envs, joints))
@@ -106,12 +107,16 @@ class Joystick(LeggedEnv):
         self.orientation[ids, 0], self.orientation[ids, 3] = directions(np.pi * draws[:, 2]).T
         self.world_velocity[ids], self.qvel[ids, 3:6] = draws[:, 3:6], draws[:, 6:]
         self.ctrl[ids], self.clock.phase[ids] = self.robot.servos.neutral, 0
-        self.terrain.begin(ids, rough)
+        self.ground.on_rough[ids] = rough
         if settings.randomised:
             self._zeros[ids] = vary_bodies(self.sim, self.model, self.streams, ids, varied)
         self.commands.begin(ids)
         self.pushes.begin(ids, pushed)
         self._draw_noise(ids)
+
+    def reset(self, ids: np.ndarray) -> None:
+        super().reset(ids)
+        self._read_velocity()
 
     def step(self, actions: np.ndarray, active: np.ndarray | None = None) -> Outcome:
         self.clock.phase = self.encoder.next_phases(self.observe(), self.clock.phase)
@@ -141,16 +146,17 @@ class Joystick(LeggedEnv):
         feet = self.feet
         parts = [
             speeds, self.gravity, feet.down, feet.air_time, feet.peak, feet.heights,
-            self.terrain.heights_under(feet.positions),
+            self.ground.bumps_under(feet.positions),
             into_frame(self.rotation, self.push) / self.mass,
             np.einsum("nij,ni->nj", self.rotation[:, :2], self.pushes.speed_to_come),
             self.commands.now @ self.encoder.transform[-3:, -3:],
-            self.position[:, 2:], self.terrain.on_rough[:, None],
+            self.position[:, 2:], self.ground.on_rough[:, None],
         ]  # fmt: skip
         return np.concatenate(parts, axis=1, dtype=np.float32)
 
     def sense(self) -> None:
         super().sense()
+        self._read_velocity()
         speeds = length(self.commands.now)
         self.moving = speeds > STILL_COMMAND
         self.clock.schedule(speeds, self.moving)
@@ -165,23 +171,12 @@ class Joystick(LeggedEnv):
         total = super().combine(weighted) * self.dt
         return np.maximum(total, 0) if self.settings.floored else total
 
-    def forward_velocity(self) -> np.ndarray:
-        return dot(self.base_velocity[:, :2], unit(self.commands.before[:, :2]))
-
-    def motion(self) -> Motion:
-        return super().motion()._replace(heading_alignment=np.full(self.num_envs, np.nan))
-
     @classmethod
     def metrics(cls, terms: dict[str, float], episode: dict[str, float]) -> dict[str, float]:
         return joystick_metrics(terms, episode)
 
-    def overlay(self) -> Overlay:
-        above = self.position[0] + (0, 0, 0.12)
-        actual = (*self.base_velocity[0, :2], self.gyro[0, 2])
-        return command_overlay(above, self.rotation[0], self.commands.before[0], actual)
-
-    def press(self, key: str) -> None:
-        self.commands.press(key)
+    def _read_velocity(self) -> None:
+        self.planar_velocity = np.hstack([self.base_velocity[:, :2], self.gyro[:, 2:]])
 
     def _draw_noise(self, ids: np.ndarray) -> None:
         reach = self._noise_range

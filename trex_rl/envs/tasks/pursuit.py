@@ -47,6 +47,7 @@ class PursuitSettings(RobotSettings, TerrainSettings):
 class Pursuit(LeggedEnv):
     settings: PursuitSettings
     settings_class: ClassVar[type[Settings]] = PursuitSettings
+    training_defaults = {"simplified": True}
     is_stranger = False
     """The robot is the user's `model`."""
     pace = 1.0
@@ -192,14 +193,9 @@ class Pursuit(LeggedEnv):
     def place_prey(self, ids: np.ndarray | slice, offsets: np.ndarray) -> None:
         """At offsets that are stated for the T-Rex."""
         self.prey[ids, :2] = self.position[ids, :2] + self.scale * offsets
-        self.prey[ids, 2] = self._prey_heights()[ids]
-
-    def _prey_heights(self) -> np.ndarray:
-        # Not every body can stoop, so a stranger's prey is at the height of its trunk.
-        above = self.robot.standing_height * 0.9 if self.is_stranger else PREY_HEIGHT
-        return above + self.ground_under(self.prey[:, None], smooth=True)[:, 0]
 
     def _locate_prey(self) -> None:
-        if self.course:
-            self.prey[:, 2] = self._prey_heights()
+        # Not every body can stoop, so a stranger's prey is at the height of its trunk.
+        above = self.robot.standing_height * 0.9 if self.is_stranger else PREY_HEIGHT
+        self.prey[:, 2] = above + self.ground.heights_under(self.prey, smooth=True)
         self.toward_prey = unit((self.prey - self.position)[:, :2])

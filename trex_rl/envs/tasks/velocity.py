@@ -7,14 +7,13 @@ import numpy as np
 from trex_rl.envs.commands import MixedCommands
 from trex_rl.envs.course import TerrainSettings
 from trex_rl.envs.disturbances import Hardware, SteadyPushes
-from trex_rl.envs.geometry import dot, length, unit
-from trex_rl.envs.legged import LeggedEnv
-from trex_rl.envs.overlay import Overlay, command_overlay
+from trex_rl.envs.geometry import dot, length
 from trex_rl.envs.robots.anatomy import AnatomySettings
 from trex_rl.envs.robots.mirroring import ROTATION, VECTOR
 from trex_rl.envs.robots.robot import Robot
 from trex_rl.envs.robots.servo_robot import RobotSettings, ServoRobot
-from trex_rl.envs.task import Motion, Outcome
+from trex_rl.envs.task import Outcome
+from trex_rl.envs.tasks.commanded import Commanded
 from trex_rl.envs.tasks.joystick_inputs import COMMAND_MIRROR
 from trex_rl.envs.tasks.velocity_scores import METRIC_GOALS, SCORING, TERMS, velocity_metrics
 from trex_rl.observation_encoder import ObservationEncoder
@@ -45,10 +44,9 @@ class VelocitySettings(RobotSettings, TerrainSettings):
     noise: NonNegative
 
 
-class VelocityTracking(LeggedEnv):
+class VelocityTracking(Commanded):
     settings: VelocitySettings
     robot: ServoRobot
-    encoder: ObservationEncoder
     pushes: SteadyPushes
     settings_class = VelocitySettings
     terms = TERMS
@@ -63,6 +61,7 @@ class VelocityTracking(LeggedEnv):
         super().prepare()
         settings, count, joints = self.settings, self.num_envs, self.model.nu
         self.size = self.robot.anatomy.size
+        self.arrow_height = 0.5 * self.size
         self.speed_unit = math.sqrt(self.size / np.clip(self.size, *USUAL_SIZES))
         ranges = settings.speed * COMMAND_RANGES * (self.speed_unit, self.speed_unit, 1)
         self.commands = MixedCommands(self.streams, settings.command_seconds / self.dt, ranges)
@@ -75,7 +74,7 @@ class VelocityTracking(LeggedEnv):
         self._noise_level, self._missed = np.zeros((count, 1)), np.zeros(count)
         self._seen, self._means = np.zeros((2, count, 9 + 2 * joints))
         self.planar_velocity, self.mean_velocity = np.zeros((2, count, 3))
-        """Ahead, to the left and turning: now, and over about a stride."""
+        """The second is the first's mean over about a stride."""
         command = np.eye(9 + 2 * joints, dtype=np.float32)[:, -3:]
         cycles = self.robot.gait.hertz[0] * self.dt
         haste = cycles * command * HASTE / (self.speed_unit, self.speed_unit, 1)
@@ -149,26 +148,16 @@ class VelocityTracking(LeggedEnv):
         ]  # fmt: skip
         return np.concatenate(parts, axis=1, dtype=np.float32)
 
+    def shown_velocity(self) -> np.ndarray:
+        return self.mean_velocity
+
     def succeeded(self) -> np.ndarray:
         """A robot that balks at an obstacle does not fall either."""
         return ~self.fallen & (self._missed < FOLLOWING * self.speed_unit * self.steps)
 
-    def forward_velocity(self) -> np.ndarray:
-        return dot(self.planar_velocity[:, :2], unit(self.commands.before[:, :2]))
-
-    def motion(self) -> Motion:
-        return super().motion()._replace(heading_alignment=np.full(self.num_envs, np.nan))
-
     @classmethod
     def metrics(cls, terms: dict[str, float], episode: dict[str, float]) -> dict[str, float]:
         return velocity_metrics(terms, episode)
-
-    def overlay(self) -> Overlay:
-        above = self.position[0] + (0, 0, 0.5 * self.size)
-        return command_overlay(above, self.rotation[0], self.commands.now[0], self.mean_velocity[0])
-
-    def press(self, key: str) -> None:
-        self.commands.press(key)
 
     def _read_sensors(self, ids: np.ndarray) -> None:
         readings = np.hstack([self.gyro, self.gravity, self.joint_offsets, self.joint_speeds])[ids]

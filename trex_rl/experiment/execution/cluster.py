@@ -1,6 +1,5 @@
 """Connects to Ray, and checks before any trial that a cluster can do the work."""
 
-import math
 import os
 import tempfile
 import threading
@@ -15,6 +14,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from trex_rl.config.schema import Resources
 from trex_rl.errors import BadInputError
+from trex_rl.experiment.execution.capacity import slots_on
 from trex_rl.experiment.execution.shipping import runtime_env
 from trex_rl.processes import repeating
 from trex_rl.ray_startup import has_fixed_size, start_local_ray
@@ -60,7 +60,7 @@ def describe(resources: Resources) -> str:
 
 def check_fits(resources: Resources, say: Callable[[str], None]) -> None:
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    if slots(resources, nodes):
+    if slots_on(nodes, resources):
         return
     if has_fixed_size():
         cpus, gpus = ([node.get(kind, 0) for node in nodes] for kind in ("CPU", "GPU"))
@@ -69,16 +69,6 @@ def check_fits(resources: Resources, say: Callable[[str], None]) -> None:
             f"{sum(gpus):g} GPUs, at most {max(cpus):g} CPUs a node, and cannot grow to fit it."
         )
     say(f"Waiting for the autoscaler: a trial needs {describe(resources)}.")
-
-
-def slots(resources: Resources, nodes: Iterable[dict[str, float]]) -> int:
-    """How many such trials these nodes can run at once."""
-    learners, cpus = 0.0, 0.0
-    for node in nodes:
-        by_gpu = node.get("GPU", 0) / resources.gpus + 1e-6 if resources.gpus else math.inf
-        learners += int(min(node.get("CPU", 0) / resources.cpus, by_gpu))
-        cpus += node.get("CPU", 0)
-    return int(min(learners, cpus // resources.total_cpus))
 
 
 @contextmanager

@@ -11,12 +11,7 @@ import psutil
 import ray
 import safetensors.numpy
 
-from trex_rl.deploy.bundle import deploy_files
-from trex_rl.digests import digest
-from trex_rl.envs.streams import Purpose
-from trex_rl.evaluation.episodes import Evaluation, evaluate
-from trex_rl.evaluation.onnx_policy import OnnxPolicy
-from trex_rl.evaluation.video import Scene, VideoError, record
+from trex_rl.experiment.execution.assessment import Assessment
 from trex_rl.experiment.execution.attempt import Attempt
 from trex_rl.experiment.execution.progress import REMOTE_SECONDS
 from trex_rl.experiment.storage.ownership import OwnedFolder, SupersededError
@@ -27,11 +22,11 @@ from trex_rl.experiment.storage.records import (
     read_metrics,
     trial_path,
 )
-from trex_rl.experiment.storage.results import EPISODES, EVALUATION, VIDEO, whole_file
+from trex_rl.experiment.storage.results import whole_file
 from trex_rl.heartbeat import beat, delegated
 from trex_rl.store import Store
 from trex_rl.training.checkpoints import Checkpoint, read_checkpoint, write_checkpoint
-from trex_rl.training.configs import CONFIG, MODEL, write_trial_config
+from trex_rl.training.configs import write_trial_config
 from trex_rl.training.iteration import Iteration, metrics_row
 from trex_rl.training.policies import POLICY
 from trex_rl.training.trainer import Trainer
@@ -43,7 +38,6 @@ REPORT_SECONDS = 60
 """and one at least this often."""
 SLICE_SECONDS = 2
 """Training between two chances to stop."""
-INTERMEDIATE_EPISODES = 8
 MOST_TIME_LOST = 0.1
 """Of a time limit. A resume does not give back the time since the checkpoint."""
 
@@ -63,6 +57,7 @@ class TrialRun:
         self.config = config.with_stage(config.stage.with_archive(archive))
         check_code_is(self.trial.record.user_code, config.modules)
         self.trainer = Trainer(config=self.config)
+        self._assessment = Assessment(self.config, self.folder, self.state)
         self._runner_nodes: list[str] = []
         if config.resources.env_runners:
             with delegated():
@@ -97,7 +92,7 @@ class TrialRun:
             self._save()
         yield self._publish("evaluating")
         if self.attempt.until < 1:
-            self._score_rung()
+            self._assessment.score_rung(self.trainer, self.attempt.rung)
         else:
             yield from self._finish()
         yield self._publish("")
@@ -193,7 +188,7 @@ class TrialRun:
             ):
                 self._add_row()
             if intermediate:
-                self._evaluate_intermediate()
+                self._rows[-1] |= self._assessment.intermediate(trainer, self._export())
             if save and trainer.progress < 1:
                 self._save()
 
@@ -210,69 +205,24 @@ class TrialRun:
         self._rows.append(metrics_row(self._unlogged) | {"memory_mb": memory})
         self._unlogged = []
 
-    def _evaluate_intermediate(self) -> None:
-        """A short evaluation and a video, added to the latest row."""
-        policy, row = self._export(), self._rows[-1]
-        means = self.trainer.evaluation(INTERMEDIATE_EPISODES, Purpose.PRUNING).means()
-        row |= {f"eval/{name}": value for name, value in means.items()}
-        name = f"videos/{row['timesteps']}.mp4"
-        if self._film(policy, name):
-            row["video"] = name
-
-    def _score_rung(self) -> None:
-        """On other episodes than the final evaluation, which selection then cannot flatter."""
-        means = self.trainer.evaluation(self.config.evaluation.episodes, Purpose.PRUNING).means()
-        self.state.rung_scores[self.attempt.rung] = means[self.config.stage.objective]
-        self.state.rung_metrics[self.attempt.rung] = means
-
     def _finish(self) -> Generator[State, None, None]:
-        state, config = self.state, self.config
         policy = self._stored_policy or self._export()
-        policies = {POLICY: policy, **deploy_files(config.stage, policy)}
-        for name, content in policies.items():
-            self.folder.write(name, content, durable=True)
-        evaluation = self._evaluate(policy)
-        self.folder.write_json(EVALUATION, evaluation.means())
-        self.folder.write_json(
-            EPISODES, {"spreads": evaluation.spreads(), "footfalls": evaluation.footfalls}
-        )
+        self._assessment.write_final(policy)
         if self.trial.record.role != "grid" and (self.trial.parent or self.trial.start):
             self._evaluate_start()
-        if whole_file(self.folder, state, VIDEO) is None:
-            self.folder.remove(VIDEO)
-        if config.video.enabled:
+        if self.config.video.enabled:
             yield self._publish("filming")
-            self._film(policy, VIDEO)
-        files = {VIDEO, METRICS, CONFIG, MODEL} & set(self.folder.names()) | set(policies)
-        state.digests = {name: digest(self.folder.read(name)) for name in sorted(files)}
-        state.episodes, state.status = len(evaluation), "done"
-
-    def _evaluate(self, policy: bytes) -> Evaluation:
-        config = self.config
-        episodes, threads = config.evaluation.episodes, config.resources.cpus
-        return evaluate(OnnxPolicy(policy), config.stage, episodes, config.seed, threads=threads)
+            self._assessment.film(policy)
+        self._assessment.seal()
 
     def _evaluate_start(self) -> None:
         """What a search has to beat."""
         with closing(Trainer(config=self.config)) as trainer:
             self._warm_start(trainer)
-            self.state.start_metrics = self._evaluate(trainer.export()).means()
+            self.state.start_metrics = self._assessment.evaluate(trainer.export()).means()
 
     def _export(self) -> bytes:
         return self.trainer.export(command=self.trial.record.command)
-
-    def _film(self, policy: bytes, name: str) -> bool:
-        if not self.config.video.enabled:
-            return False
-        try:
-            scene = Scene(self.config.stage, policy, seed=self.config.seed)
-            with delegated():
-                video = record(scene, self.config.video)
-            self.folder.write(name, video)
-        except VideoError as error:
-            self.state.warning = str(error)
-            return False
-        return True
 
     def _save(self) -> None:
         # Rows first: a resume drops those past the checkpoint, but cannot make up missing ones.
