@@ -26,7 +26,7 @@ balance:
     stage.reward.off_beat: -1.0  # or some seeds catch shoves by hopping, and later hop for good
   sac:
     <<: &off_policy {optimiser: soap, lr: 3.0e-3, updates_per_step: 0.007, batch_size: 384, tau: 0.15, replay_size: 100000, max_wait_fraction: 0.03}
-    timesteps: 360000
+    timesteps: 430000
     lr: 2.0e-3
     updates_per_step: 0.01
     batch_size: 256
@@ -58,7 +58,9 @@ locomotion:
     timesteps: 800000
     gamma: 0.96
     n_step: 3
-    stage.training.speed: [2, 5.9]
+    stage.training: {speed: [2, 5.9], episode_steps: 450}
+    stage.reward.off_beat: -5.5
+    stage.initial_reward: {off_beat: -2.5, foot_path: -2}
   td3:
     <<: *runner
     gamma: 0.955
@@ -77,7 +79,9 @@ hunting:
     stage.reward: {fall: -130, bite: 130, alive: -0.2, approach: 0.7, turn: 0.7}
   sac: &hunter
     <<: *off_policy
-    timesteps: 350000
+    timesteps: 500000
     gamma: 0.97
     n_step: 4
+    stage.training: {episode_steps: 280, reach: [0.22, 0.7]}
+    stage.reward.fall: -70
   td3: *hunter

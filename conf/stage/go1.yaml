@@ -56,6 +56,8 @@ reward:                # for training only
   linear_error: -0.6
   off_beat: 0.0
   foot_path: 0.0
+  action_excess: 0.0
+  braking_tall: 0.0
 initial_reward:        # a trot comes first; the costs are phased in
   alive: 2.0
   fall: -100.0

@@ -23,6 +23,11 @@ CASES = {
         "cost_of_transport": (0, 0.7),
         "alternation": (0.95, 1),
     },
+    "stage=locomotion stage.speed=7.5": {
+        "mean_forward_velocity": (6, INF),
+        "survival_rate": (1, 1),
+        "alternation": (0.95, 1),
+    },
     "stage=locomotion stage.speed=1": {
         "mean_forward_velocity": (0.85, 1.15),
         "airborne_share": (0, 0.1),

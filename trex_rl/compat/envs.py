@@ -16,7 +16,7 @@ from trex_rl.envs.tasks.joystick_inputs import Clock, make_encoder, sensor_noise
 from trex_rl.envs.tasks.joystick_scores import AID_TERMS, TERMS
 from trex_rl.observation_encoder import ObservationEncoder
 
-AIDS = tuple(AID_TERMS)
+AIDS = ("alive", "linear_error", "off_beat", "foot_path")
 NOISE = sensor_noise(len(HOME))
 GO1_OBSERVATIONS, TREX_OBSERVATIONS = 48, 83
 PUSH_STEPS = round(PUSH_SECONDS / TRexRobot.control_period)

@@ -2,7 +2,7 @@
 # The best of 20 draws then meets the default on fresh seeds.
 algorithm: ppo
 stage: locomotion
-init_from: pretrained:locomotion
+init_from: pretrained:locomotion-1
 seed: 0
 timesteps: 160000
 ppo.num_envs: 128

@@ -1,9 +1,26 @@
 """The joystick task's 16 reward terms, its aids to training, and the metrics it is scored by."""
 
+from typing import Any
+
+import numpy as np
+
 from trex_rl.envs.legged import Term
 from trex_rl.envs.task import Goal
 from trex_rl.envs.terms import gait, joints, tracking, trunk
 from trex_rl.envs.terms.tracking import while_moving, while_still
+from trex_rl.envs.terrain import BUMP_HEIGHT
+
+BRAKING_ERRORS = (0.3, 1.0)
+"""Between these errors in m/s, the cost of standing tall sets in."""
+BRAKING_HEIGHT = 0.245
+
+
+def braking_tall(env: Any) -> np.ndarray:
+    """A robot that changes its velocity on straight legs trips over them."""
+    braking = np.interp(tracking.linear_error(env), BRAKING_ERRORS, (0, 1))
+    height = env.height - env.ground.on_rough * BUMP_HEIGHT / 2
+    return braking * np.maximum(height - BRAKING_HEIGHT, 0)
+
 
 TERMS: dict[str, Term] = {
     "linear": tracking.linear_tracking,
@@ -27,6 +44,8 @@ AID_TERMS: dict[str, Term] = {
     "linear_error": tracking.linear_error,
     "off_beat": gait.off_beat,
     "foot_path": gait.foot_low,
+    "action_excess": joints.action_excess,
+    "braking_tall": braking_tall,
 }
 ORIGINAL_WEIGHTS = {
     "linear": 1.0, "angular": 0.5, "vertical_speed": -0.5, "rocking": -0.05, "tilt": -5.0,

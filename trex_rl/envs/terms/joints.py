@@ -49,6 +49,11 @@ def action_size(env: LeggedEnv) -> np.ndarray:
     return dot(env.actions, env.actions) / env.model.nu
 
 
+def action_excess(env: LeggedEnv) -> np.ndarray:
+    """How far the actions go beyond ±1."""
+    return np.maximum(np.abs(env.actions) - 1, 0).sum(1)
+
+
 def action_rate(env: LeggedEnv) -> np.ndarray:
     change = env.actions - env.previous_actions
     return dot(change, change)

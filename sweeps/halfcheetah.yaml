@@ -1,0 +1,9 @@
+# SAC and TD3 tuned for HalfCheetah, which cannot fall and so rewards a short horizon.
+algorithm: sac,td3
+stage: gym
+stage.env_id: HalfCheetah-v5
+timesteps: 1000000
+seed: range(2)
+evaluation: {episodes: 30, during: 0}
+sac: &soap {optimiser: soap, lr: 2.0e-3, updates_per_step: 0.03, tau: 0.06, n_step: 2, replay_size: 300000}
+td3: {<<: *soap, horizon_growth: 1, noise: 0.25}
