@@ -8,6 +8,7 @@ trainer sleeps in place of sampling and learning.
 import argparse
 import itertools
 import os
+import re
 import sys
 import tempfile
 import time
@@ -143,7 +144,8 @@ def sweep(slots: int, seconds: int, output: str) -> None:
 
     with (
         mock.patch("ray.tune.execution.tune_controller.PlacementGroupResourceManager", make_slots),
-        mock.patch("trex_rl.experiment.execution.cluster.slots", return_value=slots),
+        mock.patch("trex_rl.experiment.execution.sweep_run.slots_on", return_value=slots),
+        mock.patch("trex_rl.experiment.execution.cluster.slots_on", return_value=slots),
     ):
         arguments = [
             "train", "-m", "stage=balance,locomotion", "gates=report", f"seed=range({slots})",
@@ -162,11 +164,23 @@ def sweep(slots: int, seconds: int, output: str) -> None:
     print(f"and were training for {sum(state.seconds for state in states) / slots / wall:.1%}.")
 
 
-def count_requests(proxy: Any) -> Counter[int]:
-    """Fills with the requests of the trials and the driver, by minute."""
-    counts, started = Counter[int](), time.monotonic()
-    proxy.fault = lambda *_: counts.update([int(time.monotonic() - started) // 60])
+def count_requests(proxy: Any) -> Counter[tuple[str, int]]:
+    """Fills with the requests of the trials and the driver, by what they are for and by minute."""
+    counts, started = Counter[tuple[str, int]](), time.monotonic()
+
+    def count(method: str, path: str) -> None:
+        stage = re.search(r"trials(?:/|%2F)ppo-([a-z]+)", path)
+        subject = f"the folder of each {stage[1]} trial" if stage else "the rest, per slot"
+        counts[subject, int(time.monotonic() - started) // 60] += 1
+
+    proxy.fault = count
     return counts
+
+
+def show_requests(counts: Counter[tuple[str, int]], slots: int) -> None:
+    minutes = range(1 + max(minute for _, minute in counts))
+    for subject in sorted({subject for subject, _ in counts}):
+        print(f"Requests a minute for {subject}:", *(counts[subject, m] // slots for m in minutes))
 
 
 if __name__ == "__main__":
@@ -180,7 +194,6 @@ if __name__ == "__main__":
             proxy = stack.enter_context(s3_server())
             counts = count_requests(proxy)
             sweep(chosen.slots, chosen.seconds, proxy.uri)
-            each = (f"{counts[minute] / chosen.slots:.0f}" for minute in range(max(counts) + 1))
-            print("Requests per running trial, the driver's included, in each minute:", *each)
+            show_requests(counts, chosen.slots)
         else:
             sweep(chosen.slots, chosen.seconds, stack.enter_context(tempfile.TemporaryDirectory()))

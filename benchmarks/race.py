@@ -41,6 +41,8 @@ class Runner:
     seconds: float = 0
     steps: int = 0
     arrived: bool = False
+    patience: float = 1
+    """How long it may take, in multiples of our time."""
 
     def take_turn(self) -> None:
         started = time.process_time()
@@ -118,11 +120,16 @@ def main(seed: int, rates: list[float], patience: float) -> None:
     ours, config = Runner("Ours", training(trainer), trainer.predict), trainer.config
     # A peer's schedules span the steps that it has time for.
     peers = [tuned_peer(config, rate, 3 * config.timesteps) for rate in rates]
-    runners = [ours, *peers, default_peer(seed)]
+    untuned = default_peer(seed)
+    untuned.patience = 1  # It makes a fifteenth of the steps, so waiting longer tells nothing.
+    for peer in peers:
+        peer.patience = patience
+    runners = [ours, *peers, untuned]
     while racing := [
         runner
         for runner in runners
-        if not runner.arrived and (not ours.arrived or runner.seconds < patience * ours.seconds)
+        if not runner.arrived
+        and (not ours.arrived or runner.seconds < runner.patience * ours.seconds)
     ]:
         if trainer.progress >= 1 and not ours.arrived:
             raise SystemExit("Ours did not get there.")

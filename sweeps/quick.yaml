@@ -5,10 +5,10 @@ algorithm: ppo
 seed: range(5)
 evaluation: {episodes: 100, during: 0}
 locomotion.ppo:
-  timesteps: 1550000
+  timesteps: 1500000
   stage.training.episode_steps: 360  # more starts, so that it learns to speed up, as a hunter must
   stage.reward: {progress: 1.4, speed: 2.2, off_beat: -7}
 hunting.ppo:
-  timesteps: 1100000
-  stage.training.episode_steps: 450
-  stage.reward: {fall: -200, bite: 170, alive: -1.2, approach: 1.3, turn: 1, head_high: -1.2}
+  timesteps: 1200000
+  stage.training.episode_steps: 520
+  stage.reward: {fall: -240, bite: 170, alive: -1.2, approach: 1.3, turn: 1, head_high: -1.2}
