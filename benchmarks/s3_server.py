@@ -26,7 +26,8 @@ def s3_server(fail_one_in: int = 0) -> Iterator[Any]:
         server = subprocess.Popen(
             ["weed", "server", f"-dir={folder}", *options],
             cwd=folder,
-            env={"PATH": os.environ["PATH"], "HOME": folder, **support.KEYS},
+            # It can spin after its clients are killed, and would then take every core.
+            env={"PATH": os.environ["PATH"], "HOME": folder, "GOMAXPROCS": "1", **support.KEYS},
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
         )

@@ -38,13 +38,13 @@ go1:
     final_entropy_fraction: 0.4
 
 go1_polish:
-  timesteps: 2000000
-  training: *mix
-  reward: *reward
+  timesteps: 2600000
+  training: {<<: *mix, rough: 0.55, reversals: 0.2}
+  reward: {<<: *reward, pose: 1.35, foot_clearance: -5, foot_path: 0, energy: -0.0037, action_rate: -0.003, fall: -700}
   ppo:
     <<: *ppo
     inherit: all
     inherited_samples: 8000000
-    lr: 6.0e-4
+    lr: 7.0e-4
     entropy: 0.005
     warm_noise: 0.03

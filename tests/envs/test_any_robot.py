@@ -193,3 +193,14 @@ def test_the_trex_stages_are_the_same_task_at_any_size(tmp_path, stage):
         speeds = [env.goal_speed[0], gate.min if gate else 0]
         found.append([*np.divide(lengths, scale), *np.divide(speeds, scale**0.5)])
     assert found[0] == pytest.approx(found[1], rel=0.03)
+
+
+def test_a_light_part_on_a_stiff_spring_does_not_shorten_the_steps_of_training(task):
+    whisker = """<body pos="0 0 .1"><joint axis="0 1 0" stiffness="30"/>
+        <geom size=".01" pos=".05 0 0" mass=".1" contype="0" conaffinity="0"/></body>"""
+    env = task(creature(4).replace("<freejoint/>", f"<freejoint/>{whisker}"), training=True)
+    assert env.model.opt.timestep == 0.01
+    for action in 0.1 * np.random.default_rng(0).standard_normal((50, 2, env.model.nu)):
+        assert not env.step(action).blown_up.any()
+        env.reset(np.array([], int))
+    assert np.abs(env.qpos[:, 7]).max() < 0.05

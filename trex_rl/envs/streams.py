@@ -36,4 +36,5 @@ class Streams:
     ) -> np.ndarray:
         """A draw, or a row of `size` draws, for each environment in `ids`."""
         unit = np.array([self.generators[env].random(size) for env in ids])
+        unit = unit.reshape(len(ids), size) if size else unit  # Also with no `ids`.
         return low + unit * np.subtract(high, low)

@@ -10,9 +10,10 @@ from trex_rl.envs.robots.robot import FallLimits, Robot, Servos
 from trex_rl.settings import NonNegative, Positive
 from trex_rl.symmetry import Mirror
 
-COARSE_TIMESTEPS = (0.01, 0.005, 0.004, 0.0025, 0.002, 0.001)
-LOOP_TIMESTEP = 0.004
-"""Closed loops come apart at longer ones."""
+COARSE_TIMESTEP, LOOP_TIMESTEP = 0.01, 0.004
+"""Closed loops come apart at steps that are longer than the second."""
+MAX_SPRING_PHASE = 1.0
+"""The radians of a spring's own oscillation that a step may span."""
 FALLEN_HEIGHT = 0.6
 FOOT_MARK = (1, 0.1, 0.9, 1)
 _NET_FORCE = (1 << int(mujoco.mjtConDataField.mjCONDATA_FORCE), 3, 1)
@@ -109,7 +110,7 @@ class ServoRobot(Robot):
             spec.joint(name).actfrcrange *= strength
 
     def _simplify(self, spec: mujoco.MjSpec, model: mujoco.MjModel) -> None:
-        """Only the soles meet the ground, in the longest steps that the body's springs allow."""
+        """Only the soles meet the ground, in long steps."""
         soles = {int(geom) for leg in self.anatomy.legs for geom in leg.soles}
         fixed = fixed_geoms(model)
         for geom in spec.geoms:
@@ -119,11 +120,13 @@ class ServoRobot(Robot):
         for pair in spec.pairs:
             if not fixed[[model.pair_geom1[pair.id], model.pair_geom2[pair.id]]].any():
                 spec.delete(pair)
-        rates = np.sqrt(model.jnt_stiffness[model.dof_jntid] * model.dof_invweight0)
-        longest = min(1.2 / max(rates.max(), 1), LOOP_TIMESTEP if model.neq else 1)
-        fitting = (step for step in COARSE_TIMESTEPS if step <= longest)
         option = spec.option
-        option.timestep = max(option.timestep, next(fitting, 0))
+        option.timestep = max(option.timestep, LOOP_TIMESTEP if model.neq else COARSE_TIMESTEP)
+        # A light part on a stiff spring would ring faster than the steps, so it gets more inertia.
+        needed = model.jnt_stiffness * (option.timestep / MAX_SPRING_PHASE) ** 2
+        lacking = np.maximum(needed - 1 / model.dof_invweight0[model.jnt_dofadr], 0)
+        for joint in spec.joints:
+            joint.armature += lacking[joint.id]
         option.cone, option.impratio = mujoco.mjtCone.mjCONE_PYRAMIDAL, 1
         option.solver, option.iterations, option.tolerance = mujoco.mjtSolver.mjSOL_NEWTON, 20, 1e-5
 
