@@ -1,6 +1,7 @@
 """stage=joystick on bodies that it has never seen."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -204,3 +205,28 @@ def test_a_light_part_on_a_stiff_spring_does_not_shorten_the_steps_of_training(t
         assert not env.step(action).blown_up.any()
         env.reset(np.array([], int))
     assert np.abs(env.qpos[:, 7]).max() < 0.05
+
+
+@pytest.mark.filterwarnings("ignore:compiler attribute")
+@pytest.mark.parametrize(
+    "compiler", ['inertiafromgeom="true"', 'settotalmass="20"', 'inertiafromgeom="auto"']
+)
+@pytest.mark.parametrize("training", [False, True])
+def test_a_body_weighs_what_its_file_says_however_the_file_says_it(task, compiler, training):
+    decoration = '<geom size=".05" mass="2" contype="0" conaffinity="0"/>'
+    text = creature(4).replace("<freejoint/>", f"<freejoint/>{decoration}")
+    text = text.replace("<mujoco>", f"<mujoco><compiler {compiler}/>")
+    stated = mujoco.MjModel.from_xml_string(text)
+    env = task(text, "stage.payload=3", training=training)
+    assert env.model.body_mass[2:] == pytest.approx(stated.body_mass[2:])
+    assert env.model.body_inertia == pytest.approx(stated.body_inertia)
+    assert env.mass == pytest.approx(stated.body_mass.sum() + 3)
+
+
+@pytest.mark.parametrize(("in_line", "cause"), [(False, "hardly step aside"), (True, "toppling")])
+def test_inspect_says_when_legs_cannot_move_sideways(cli, tmp_path, in_line, cause):
+    text = re.sub(r'axis="-?1 0 0"', 'axis="0 1 0"', creature(4))
+    if in_line:
+        text = re.sub(r" -?0.11 0", " 0 0", text)
+    (tmp_path / "robot.xml").write_text(text)
+    assert cause in cli("inspect", "robot.xml").out

@@ -12,7 +12,7 @@ from mujoco.batch import Batch, SimulationError
 from trex_rl.envs import blow_ups
 from trex_rl.envs.geometry import GRAVITY, length
 from trex_rl.envs.overlay import Overlay
-from trex_rl.envs.physics import PhysicsSettings
+from trex_rl.envs.physics import PhysicsSettings, state_inertias
 from trex_rl.envs.streams import Streams
 from trex_rl.envs.task import Outcome, Task
 from trex_rl.errors import BadInputError
@@ -37,6 +37,7 @@ class MujocoTask(Task):
         physics = settings if isinstance(settings, PhysicsSettings) else PhysicsSettings()
         physics.apply_to(self.spec)
         lean = self.spec.copy()
+        state_inertias(lean)
         lean.compiler.discardvisual = True  # The same dynamics, without placing decorations.
         self.model = lean.compile()
         # Flexes and plugins may keep state that a batch cannot move between its simulations.

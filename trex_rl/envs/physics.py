@@ -1,5 +1,6 @@
 """How finely a body is simulated and controlled. Training may take less care than evaluation."""
 
+import math
 from typing import Literal
 
 import mujoco
@@ -27,3 +28,24 @@ class PhysicsSettings(Settings):
         option.iterations = self.solver_iterations or option.iterations
         if self.solver:
             option.solver = SOLVERS[self.solver]
+
+
+def state_inertias(spec: mujoco.MjSpec) -> None:
+    """Where the compiler would overrule a body's own mass, writes its result in and turns it off.
+
+    Geoms can then be dropped, and a load added, without changing any other mass.
+    """
+    compiler, sources = spec.compiler, mujoco.mjtInertiaFromGeom
+    if compiler.inertiafromgeom != sources.mjINERTIAFROMGEOM_TRUE and compiler.settotalmass <= 0:
+        return
+    model = spec.compile()
+    for body in spec.bodies[1:]:
+        state_inertia(body, model)
+    compiler.inertiafromgeom, compiler.settotalmass = sources.mjINERTIAFROMGEOM_AUTO, -1
+
+
+def state_inertia(body: mujoco.MjsBody, model: mujoco.MjModel) -> None:
+    own = model.body(body.id)
+    body.explicitinertial, body.mass, body.ipos = True, own.mass[0], own.ipos
+    body.iquat, body.inertia, body.fullinertia[0] = own.iquat, own.inertia, math.nan
+    body.ialt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT

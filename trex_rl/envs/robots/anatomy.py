@@ -60,6 +60,7 @@ class Anatomy:
         ahead = max(skeleton.outline(geom)[:, 0].max() for geom in skeleton.solid)
         self.front = np.array([ahead, 0, 0])
         self._check_stands()
+        self._check_steps_aside()
         self._size_servos(settings)
         self.gait = self._gait(settings)
         self.mirror = skeleton.mirror(self.legs) if settings.mirror else None
@@ -138,6 +139,21 @@ class Anatomy:
             )
         if np.ptp(self.soles[:, 2]) > 0.1 * self.height:
             self.doubts.append("Its feet are not level. stage.pose sets the standing pose.")
+
+    def _check_steps_aside(self) -> None:
+        reaches = [self.skeleton.sole_motions(leg)[:, 1] for leg in self.legs]
+        if np.abs(np.concatenate(reaches)).max() > 0.02 * self.height:
+            return
+        in_line = np.ptp(self.soles[:, 1]) < 0.02 * self.height
+        self.doubts.append(
+            "No joint of its legs moves a foot sideways, "
+            + (
+                "and its feet stand one behind the other, so nothing keeps it from toppling to "
+                "the side. The top body's x axis is ahead, so left and right legs differ in y."
+                if in_line
+                else "so it can hardly step aside, turn, or catch a push from the side."
+            )
+        )
 
     def _size_servos(self, settings: AnatomySettings) -> None:
         model = self.model

@@ -3,6 +3,7 @@
 import mujoco
 import numpy as np
 
+from trex_rl.envs.physics import state_inertia, state_inertias
 from trex_rl.envs.robots.anatomy import Anatomy, AnatomySettings, body_name, joint_name
 from trex_rl.envs.robots.measuring import fixed_geoms
 from trex_rl.envs.robots.model_file import floor_height, load_body
@@ -64,15 +65,19 @@ class ServoRobot(Robot):
 
     def load_spec(self) -> mujoco.MjSpec:
         settings, spec = self._settings, load_body(self._settings.model)
+        state_inertias(spec)
         model = spec.compile()
         self.anatomy = anatomy = Anatomy(model, settings)
         self.floor_height = floor_height(model, settings.model)
         for joint in spec.joints:
             joint.name = joint_name(model, joint.id)
-        if settings.simplified:
-            self._simplify(spec, model)
         feet = [spec.bodies[leg.foot] for leg in anatomy.legs]
         trunk = spec.bodies[anatomy.skeleton.root]
+        if settings.payload:
+            state_inertia(trunk, model)
+            trunk.mass += settings.payload
+        if settings.simplified:
+            self._simplify(spec, model)
         for element in (*spec.keys, *spec.sensors, *spec.actuators):
             spec.delete(element)
         self.feet = self.foot_sensors = tuple(f"sole_{index}" for index in range(len(feet)))
@@ -84,10 +89,6 @@ class ServoRobot(Robot):
                 objtype=mujoco.mjtObj.mjOBJ_XBODY, objname=foot.name,
             )  # fmt: skip
         self._add_servos(spec)
-        if settings.payload:
-            trunk.explicitinertial, own = True, model.body(anatomy.skeleton.root)
-            trunk.mass, trunk.ipos = own.mass[0] + settings.payload, own.ipos
-            trunk.iquat, trunk.inertia, trunk.fullinertia[0] = own.iquat, own.inertia, np.nan
         self.mouth = trunk.add_site(name="front", pos=anatomy.front, group=4).name
         _paint_floor(spec, anatomy.size)
         return spec

@@ -63,6 +63,12 @@ class Skeleton:
     def sole(self, leg: Leg) -> np.ndarray:
         return self.data.xpos[leg.foot] + self.orientation(leg) @ leg.point
 
+    def sole_motions(self, leg: Leg) -> np.ndarray:
+        """How the sole moves with a radian of each of the leg's hinges, or a metre of a slide."""
+        motion = np.zeros((3, self.model.nv))
+        mujoco.mj_jac(self.model, self.data, motion, None, self.sole(leg), leg.foot)
+        return motion[:, self.model.jnt_dofadr[leg.joints]].T
+
     def orientation(self, leg: Leg) -> np.ndarray:
         return self.data.xmat[leg.foot].reshape(3, 3)
 
