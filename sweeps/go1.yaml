@@ -1,50 +1,6 @@
-# The recipe of the shipped Go1 policy. Most of it runs on coarse physics, and the polish on the task's own.
+# The recipe of the shipped Go1 policy; the two files in conf/stage/ hold its settings.
 algorithm: ppo
 stage: go1,go1_polish
 seed: range(5)
 gates: report
 evaluation: {episodes: 128, during: 0}
-
-go1:
-  timesteps: 8000000
-  training:
-    <<: &mix {reversals: 0.15, sideways: 0.35, rough: 0.3, command_seconds: 2.5, shove_strength: 1.2, shove_seconds: 1.4}
-    timestep: 0.01
-    solver_iterations: 2
-  reward: &reward
-    linear: 4.0
-    angular: 1.15
-    linear_error: -0.6
-    fall: -500
-    tilt: -24
-    rocking: -0.08
-    vertical_speed: -1.0
-    braking_tall: -30
-    action_excess: -0.5
-    action_rate: -0.007
-    energy: -0.0038
-    pose: 1.1
-    foot_clearance: -4.4
-    foot_peak: -0.3
-    foot_path: -0.5
-    slip: -0.15
-  initial_reward: {foot_clearance: -2, foot_path: -5, tilt: -13}
-  ppo:
-    <<: &ppo {epochs: 2, max_ratio: 3, target_kl: 0.035}
-    lr: 2.5e-3
-    final_lr_fraction: 0.2
-    noise: 0.16
-    final_noise: 0.06
-    final_entropy_fraction: 0.4
-
-go1_polish:
-  timesteps: 2600000
-  training: {<<: *mix, rough: 0.55, reversals: 0.2}
-  reward: {<<: *reward, pose: 1.35, foot_clearance: -5, foot_path: 0, energy: -0.0037, action_rate: -0.003, fall: -700}
-  ppo:
-    <<: *ppo
-    inherit: all
-    inherited_samples: 8000000
-    lr: 7.0e-4
-    entropy: 0.005
-    warm_noise: 0.03

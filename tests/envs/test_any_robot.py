@@ -230,3 +230,22 @@ def test_inspect_says_when_legs_cannot_move_sideways(cli, tmp_path, in_line, cau
         text = re.sub(r" -?0.11 0", " 0 0", text)
     (tmp_path / "robot.xml").write_text(text)
     assert cause in cli("inspect", "robot.xml").out
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_limb_that_hangs_close_to_the_body_is_given_room_to_move(task, sign):
+    arm = """<body pos="-.06 {1} .3"><joint name="arm{0}" axis="{2} 0 0" armature=".01"/>
+        <geom type="capsule" size=".01" fromto="0 0 0 0 0 -.1" mass=".1"/>
+        <body pos="0 0 -.3"><joint axis="0 1 0" armature=".01" stiffness="1"/>
+        <geom size=".02" mass=".1"/></body></body>"""
+    arms = "".join(arm.format(side, 0.1 * side, sign) for side in (-1, 1))
+    motors = "".join(f'<motor joint="arm{side}" ctrlrange="-9 9"/>' for side in (-1, 1))
+    text = creature(2).replace("<freejoint/>", f"<freejoint/>{arms}")
+    text = text.replace("</actuator>", f"{motors}</actuator>")
+    body = task(text).robot.anatomy
+    assert body.mirror
+    assert sign * body.angles[-2:] == pytest.approx([-0.22, 0.22], abs=0.02)
+    for action in (-1, 1):
+        body.skeleton.move(body.joints[-2:], (body.neutral + action * body.action_range)[-2:])
+        assert not body.skeleton.touching()
+    assert not task(text, "stage.pose=file").robot.anatomy.angles[-2:].any()

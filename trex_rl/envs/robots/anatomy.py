@@ -12,7 +12,7 @@ from trex_rl.envs.geometry import GRAVITY, rotation_matrices
 from trex_rl.envs.robots.actuators import actuators
 from trex_rl.envs.robots.measuring import root_joint, starting_pose
 from trex_rl.envs.robots.skeleton import Leg, Skeleton
-from trex_rl.envs.robots.standing import stand
+from trex_rl.envs.robots.standing import make_room, stand
 from trex_rl.errors import BadInputError, unknown
 from trex_rl.settings import Fraction, Number, Positive, Settings
 
@@ -52,11 +52,14 @@ class Anatomy:
         if settings.pose is None and not self._has_bent_keyframe():
             stand(skeleton, self.legs)
         self.legs = skeleton.find_legs([leg.foot for leg in self.legs])
+        self.in_leg = np.isin(self.joints, [joint for leg in self.legs for joint in leg.joints])
+        for joint in np.array(self.joints)[~self.in_leg] if settings.pose is None else ():
+            if model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_HINGE:
+                make_room(skeleton, joint, HELD_RANGE)
         self.height, self.angles = skeleton.height, skeleton.angles(self.joints)
         self.size = settings.size or self.height
         self.soles = np.array([skeleton.sole(leg) for leg in self.legs])
         self.mass = float(model.body_subtreemass[skeleton.root])
-        self.in_leg = np.isin(self.joints, [joint for leg in self.legs for joint in leg.joints])
         ahead = max(skeleton.outline(geom)[:, 0].max() for geom in skeleton.solid)
         self.front = np.array([ahead, 0, 0])
         self._check_stands()

@@ -60,6 +60,11 @@ class Skeleton:
     def centre_of_mass(self) -> np.ndarray:
         return self.data.subtree_com[self.root]
 
+    def touching(self) -> set[tuple[int, int]]:
+        """The pairs of its own geoms that collide."""
+        mujoco.mj_collision(self.model, self.data)
+        return {(a, b) for a, b in self.data.contact.geom.tolist() if {a, b} <= {*self.solid}}
+
     def sole(self, leg: Leg) -> np.ndarray:
         return self.data.xpos[leg.foot] + self.orientation(leg) @ leg.point
 

@@ -1,4 +1,4 @@
-"""Bends straight legs into a pose to walk from. A straight knee can neither push nor yield."""
+"""Makes a pose to walk from: with bent legs, and with other limbs clear of the body."""
 
 import numpy as np
 from scipy.optimize import least_squares
@@ -13,6 +13,7 @@ BIPED_BEND, USUAL_BEND = 0.12, 0.22
 CROUCH_STEP = 0.04
 LIMIT_MARGIN = 0.03
 """Of a joint's range."""
+ROOM_STEPS = 16
 FLAT_FOOT_JOINTS = 4
 """A leg with this many can place its foot and also keep it level."""
 
@@ -26,7 +27,7 @@ def bend(skeleton: Skeleton, leg: Leg) -> float:
 
 
 def stand(skeleton: Skeleton, legs: list[Leg]) -> None:
-    """Lowers the trunk over its feet until the legs are bent enough and within their limits."""
+    """Lowers the trunk over its feet, since a straight knee can neither push nor yield."""
     wanted = BIPED_BEND if len(legs) == 2 else USUAL_BEND
     bounds = [_bounds(skeleton, leg) for leg in legs]
     within = all(
@@ -52,6 +53,22 @@ def stand(skeleton: Skeleton, legs: list[Leg]) -> None:
             return
     for leg, (angles, _) in zip(legs, starts, strict=True):
         skeleton.move(leg.joints, np.clip(angles, *_bounds(skeleton, leg)))
+
+
+def make_room(skeleton: Skeleton, joint: int, reach: float) -> None:
+    """Moves a joint away from where it would meet the body, which it would not in training."""
+    start, touching = skeleton.angles([joint]), skeleton.touching()
+
+    def room(side: int) -> float:
+        for swing in np.linspace(reach, 0, ROOM_STEPS, endpoint=False):
+            skeleton.move([joint], start + side * swing)
+            if skeleton.touching() <= touching:
+                return float(swing)
+        return 0
+
+    moved = start + (room(1) - room(-1))
+    limits = skeleton.model.jnt_range[joint] if skeleton.model.jnt_limited[joint] else (-7, 7)
+    skeleton.move([joint], start if moved == start else np.clip(moved, *limits))
 
 
 def _bounds(skeleton: Skeleton, leg: Leg) -> np.ndarray:

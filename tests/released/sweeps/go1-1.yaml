@@ -1,6 +1,0 @@
-# The recipe of the shipped Go1 policy; the two files in conf/stage/ hold its settings.
-algorithm: ppo
-stage: go1,go1_polish
-seed: range(5)
-gates: report
-evaluation: {episodes: 128, during: 0}
