@@ -30,7 +30,7 @@ SPEED = 3.47
 EPISODE_STEPS = 750
 """The gate's, so that a lunge does not count."""
 EPISODES = 10
-TURN_SECONDS = 10
+TURN_SECONDS = 5
 
 
 @dataclass
@@ -113,10 +113,10 @@ def _rollout(model: PPO) -> int:
     return model.n_steps * model.n_envs
 
 
-def main(seed: int, rates: list[float], patience: float) -> None:
+def main(overrides: list[str], seed: int, rates: list[float], patience: float) -> None:
     logging.disable(logging.WARNING)
     torch.set_num_threads(1)
-    trainer = Trainer("sweep=default", "algorithm=ppo", "stage=locomotion", f"seed={seed}")
+    trainer = Trainer("algorithm=ppo", "stage=locomotion", f"seed={seed}", *overrides)
     ours, config = Runner("Ours", training(trainer), trainer.predict), trainer.config
     # A peer's schedules span the steps that it has time for.
     peers = [tuned_peer(config, rate, 3 * config.timesteps) for rate in rates]
@@ -143,6 +143,7 @@ def main(seed: int, rates: list[float], patience: float) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("overrides", nargs="*", default=["sweep=default"], help="for both sides")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--rates", type=float, nargs="+", default=[1e-3, 3e-3], help="the peer's")
     parser.add_argument("--patience", type=float, default=5, help="in multiples of our time")

@@ -8,7 +8,7 @@ evaluation: {episodes: 128, during: 0}
 go1:
   timesteps: 8000000
   training:
-    <<: &mix {reversals: 0.15, sideways: 0.35, rough: 0.3, command_seconds: 2.5, shove_strength: 1.2, shove_seconds: 1.4}
+    <<: &mix {reversals: 0.15, sideways: 0.35, rough: 0.38, command_seconds: 2.5, shove_strength: 1.2, shove_seconds: 1.4}
     timestep: 0.01
     solver_iterations: 2
   reward: &reward

@@ -1,4 +1,4 @@
-# The recipe of the shipped T-Rex policies.
+# PPO on the T-Rex's own physics: the recipe of the shipped balancer and hunter.
 defaults: [full]
 
 algorithm: ppo
