@@ -143,7 +143,7 @@ def main(overrides: list[str], seed: int, rates: list[float], patience: float) -
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("overrides", nargs="*", default=["sweep=default"], help="for both sides")
+    parser.add_argument("overrides", nargs="*", default=["sweep=race"], help="for both sides")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--rates", type=float, nargs="+", default=[1e-3, 3e-3], help="the peer's")
     parser.add_argument("--patience", type=float, default=5, help="in multiples of our time")

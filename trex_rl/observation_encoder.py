@@ -27,12 +27,17 @@ class ObservationEncoder(NamedTuple):
         last_actions: np.ndarray,
         means: np.ndarray | None = None,
     ) -> np.ndarray:
-        angle, rhythmic = 2 * np.pi * phases[:, None], observations @ self.rhythmic
+        angle, rhythmic = 2 * np.pi * phases[:, None], _row_by_row(observations, self.rhythmic)
         cos, sin = np.cos(angle), np.sin(angle)
-        parts = [observations @ self.transform, cos, sin, last_actions]
+        parts = [_row_by_row(observations, self.transform), cos, sin, last_actions]
         parts += [cos * rhythmic, sin * rhythmic, *([] if means is None else [means])]
         return np.concatenate(parts, axis=1, dtype=np.float32)
 
     def next_phases(self, observations: np.ndarray, phases: np.ndarray) -> np.ndarray:
-        haste = np.linalg.norm(observations @ self.haste, axis=1)
+        haste = np.linalg.norm(_row_by_row(observations, self.haste), axis=1)
         return (phases + self.cycles_per_step + haste) % 1
+
+
+def _row_by_row(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """`@` rounds by the number of rows, so a result would depend on the number of workers."""
+    return np.einsum("ni,ij->nj", rows, matrix)

@@ -12,7 +12,19 @@ from types import SimpleNamespace
 import psutil
 import pytest
 from faults import Watched
-from helpers import ROOT, SMALL, TOY, alive, finish, kill_tree, run, start, states, wait_for
+from helpers import (
+    ROOT,
+    SMALL,
+    TOY,
+    alive,
+    finish,
+    kill_tree,
+    lose_node,
+    run,
+    start,
+    states,
+    wait_for,
+)
 from s3 import KEYS, one_in
 
 from trex_rl.experiment.storage.results import load_results
@@ -125,7 +137,7 @@ def test_losing_a_rollout_worker_or_a_node_loses_no_work(two_nodes, tmp_path, re
     sweep.note_loss()
     sweep.progress(driver)
 
-    psutil.Process(two_nodes.raylets[sweep.long()[1]["node"]]).kill()
+    lose_node(psutil.Process(two_nodes.raylets[sweep.long()[1]["node"]]))
     sweep.note_loss()
     assert "goes back to its last checkpoint. Its node was lost." in finish(driver).stdout
     sweep.check_end()

@@ -15,7 +15,8 @@ from misbehaving import place
 
 
 def test_kills_and_signals_lose_no_work(tmp_path, cli, request):
-    sweep = Watched(tmp_path / "out", 11000, "wandb.mode=disabled", "resources.max_concurrent=1")
+    slow = ("++stage.env_kwargs.pause=0.006", "wandb.mode=disabled", "resources.max_concurrent=1")
+    sweep = Watched(tmp_path / "out", 12000, *slow)  # It must outlast every fault.
 
     scratch = Path(tempfile.mkdtemp(dir="/tmp"))  # The paths of Ray's sockets must be short.
     request.addfinalizer(lambda: shutil.rmtree(scratch))
@@ -77,7 +78,7 @@ def test_kills_and_signals_lose_no_work(tmp_path, cli, request):
     assert state["saved_timesteps"] == state["timesteps"]
     sweep.note_loss()
 
-    run(*sweep.command, env=own_scratch)
+    run(*sweep.command, env=own_scratch | {"TOY_HURRIES": "1"})
     sweep.check_end()
     assert not list(scratch.glob("ray/session_*"))
 

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import imageio_ffmpeg
@@ -76,6 +77,13 @@ def tree(process):
 def kill_tree(process):
     for member in tree(process) if process.poll() is None else []:
         if alive(member):
+            member.kill()
+
+
+def lose_node(raylet):
+    """With its workers, which would otherwise go on for a while and might finish their trial."""
+    for member in tree(raylet):
+        with suppress(psutil.NoSuchProcess):
             member.kill()
 
 

@@ -25,7 +25,7 @@ class Reach(gymnasium.Env):
 
     def step(self, action):
         assert self.action_space.contains(action), action
-        if self.pause:
+        if self.pause and not os.getenv("TOY_HURRIES"):
             time.sleep(self.pause)
         if self.fault == "raise":
             raise OSError("the <b>toy</b> broke")

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import mujoco
 import numpy as np
 
-from trex_rl.envs.course import TerrainSettings
+from trex_rl.envs.course import Course, TerrainSettings
 from trex_rl.envs.geometry import directions, length, unit
 from trex_rl.envs.legged import LeggedEnv, Term
 from trex_rl.envs.robots.mirroring import ROTATION, VECTOR
@@ -193,9 +193,14 @@ class Pursuit(LeggedEnv):
     def place_prey(self, ids: np.ndarray | slice, offsets: np.ndarray) -> None:
         """At offsets that are stated for the T-Rex."""
         self.prey[ids, :2] = self.position[ids, :2] + self.scale * offsets
+        self.prey[ids, 2] = self._prey_heights()[ids]
 
-    def _locate_prey(self) -> None:
+    def _prey_heights(self) -> np.ndarray:
         # Not every body can stoop, so a stranger's prey is at the height of its trunk.
         above = self.robot.standing_height * 0.9 if self.is_stranger else PREY_HEIGHT
-        self.prey[:, 2] = above + self.ground.heights_under(self.prey, smooth=True)
+        return np.full(self.num_envs, above) + self.ground.heights_under(self.prey, smooth=True)
+
+    def _locate_prey(self) -> None:
+        if isinstance(self.ground, Course):
+            self.prey[:, 2] = self._prey_heights()
         self.toward_prey = unit((self.prey - self.position)[:, :2])
