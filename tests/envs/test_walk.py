@@ -124,6 +124,7 @@ def test_includes_and_meshes_resolve_beside_the_file_and_travel_with_it(tmp_path
     mesh.unlink()
     with unpacked_model(archive) as elsewhere:
         travelled = walk(elsewhere)
+    assert travelled.spec.compile().nmesh == 1  # As a video, the viewer and rendering do.
     for task in (original, travelled):
         task.step(np.ones((2, 1)))
     np.testing.assert_allclose(original.observe(), travelled.observe(), atol=1e-4)

@@ -29,6 +29,8 @@ from trex_rl.errors import BadInputError
 
 DEFAULT_MODEL = Path(__file__).with_name("walker.xml")
 MODEL_ENDINGS = (".xml", ".urdf", ".mjz")
+UNPACKED = "stored-model.mjz"
+"""It is gone by the time that a video is drawn, so its meshes are read into memory."""
 TOLERATED_DEPTH = 0.01
 """Overlap up to this share of the body's size is a soft contact, not a mistake."""
 TOLERATED_SINKING = 0.1
@@ -52,9 +54,12 @@ def read_model(path: str | None) -> mujoco.MjSpec:
         if Path(name).suffix not in MODEL_ENDINGS:  # MuJoCo goes by the ending, and by its case.
             name += ".xml"
             in_memory[name] = file.read_bytes()
-        spec = (
-            read_urdf(file) if is_urdf(file) else mujoco.MjSpec.from_file(name, in_memory or None)
-        )
+        if file.name == UNPACKED:
+            spec = mujoco.MjSpec.from_zip(name)
+        elif is_urdf(file):
+            spec = read_urdf(file)
+        else:
+            spec = mujoco.MjSpec.from_file(name, in_memory or None)
         spec.compile()
     except (ValueError, OSError) as error:
         raise BadInputError(f"Cannot load {file}: {' '.join(str(error).split())}") from None
@@ -104,7 +109,7 @@ def unpacked_model(archive: bytes | None) -> Iterator[str | None]:
         yield None
         return
     with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder) / "model.mjz"
+        file = Path(folder) / UNPACKED
         file.write_bytes(archive)
         yield str(file)
 

@@ -3,6 +3,7 @@
 import mujoco
 import numpy as np
 
+from trex_rl.envs.course import TerrainSettings
 from trex_rl.envs.physics import state_inertia, state_inertias
 from trex_rl.envs.robots.anatomy import Anatomy, AnatomySettings, body_name, joint_name
 from trex_rl.envs.robots.measuring import fixed_geoms
@@ -21,7 +22,7 @@ _NET_FORCE = (1 << int(mujoco.mjtConDataField.mjCONDATA_FORCE), 3, 1)
 """A contact sensor's data, its way to reduce them, and its number of slots."""
 
 
-class RobotSettings(AnatomySettings):
+class RobotSettings(AnatomySettings, TerrainSettings):
     model: str | None = None
     payload: NonNegative = 0
     motor_strength: Positive = 1
@@ -113,6 +114,8 @@ class ServoRobot(Robot):
     def _simplify(self, spec: mujoco.MjSpec, model: mujoco.MjModel) -> None:
         """Only the soles meet the ground, in long steps."""
         soles = {int(geom) for leg in self.anatomy.legs for geom in leg.soles}
+        if self._settings.terrain == "stairs":  # Shins and chins meet those too.
+            soles |= set(self.anatomy.skeleton.solid.tolist())
         fixed = fixed_geoms(model)
         for geom in spec.geoms:
             ground = fixed[geom.id] and bool(geom.contype | geom.conaffinity)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import mujoco
 import numpy as np
 
-from trex_rl.envs.course import Course, TerrainSettings
+from trex_rl.envs.course import Course
 from trex_rl.envs.geometry import directions, length, unit
 from trex_rl.envs.legged import LeggedEnv, Term
 from trex_rl.envs.robots.mirroring import ROTATION, VECTOR
@@ -40,7 +40,7 @@ METRIC_POWERS = {
 """The power of a body's size that each grows with, at the same Froude number."""
 
 
-class PursuitSettings(RobotSettings, TerrainSettings):
+class PursuitSettings(RobotSettings):
     """Lengths and speeds are stated for the T-Rex, and scaled to any other `model`."""
 
 

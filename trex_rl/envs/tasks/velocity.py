@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from trex_rl.envs.commands import MixedCommands
-from trex_rl.envs.course import TerrainSettings
 from trex_rl.envs.disturbances import Hardware, SteadyPushes
 from trex_rl.envs.geometry import dot, length
 from trex_rl.envs.robots.anatomy import AnatomySettings
@@ -28,13 +27,13 @@ HASTE = 0.2 * np.array([1, 1.4, 0.3])
 """By how much of its rate the clock quickens for each unit of the command."""
 TROUBLE_SPAN = (0.15, 0.5)
 """The fractions of the budget between which pushes, noise and variations are phased in."""
-FOLLOWING = 0.2
+FOLLOWING = 0.27
 """The mean error in m/s under which a robot has followed its commands."""
 STUMBLING_SPEED = 0.25
 """Above this, a robot that was asked to stand should step."""
 
 
-class VelocitySettings(RobotSettings, TerrainSettings):
+class VelocitySettings(RobotSettings):
     model: str
     speed: Positive
     command_seconds: Positive

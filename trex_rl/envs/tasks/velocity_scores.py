@@ -24,8 +24,9 @@ def yaw_error(env: Any) -> np.ndarray:
 
 
 def foot_path(env: Any) -> np.ndarray:
-    """In units of a step's lift."""
-    return np.abs(env.feet.heights - env.clock.foot_heights).mean(1) / env.robot.gait.lift[0]
+    """In units of a step's lift on flat ground, so higher steps matter more."""
+    lift = env.robot.anatomy.gait.lift[0]
+    return np.abs(env.feet.heights - env.clock.foot_heights).mean(1) / lift
 
 
 TERMS: dict[str, Term] = {
