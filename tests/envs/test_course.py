@@ -1,6 +1,7 @@
 import mujoco
 import numpy as np
 import pytest
+from creatures import creature
 from helpers import config, streams
 
 from trex_rl.envs.course import LEVELS
@@ -52,3 +53,13 @@ def test_training_grows_harder_with_success_and_evaluation_is_the_hardest():
         env.reset(np.arange(2))
         assert list(env.ground.levels) == levels
     assert make("balance", "stairs").ground.levels == [LEVELS - 1]
+
+
+@pytest.mark.parametrize(("kind", "whole"), [("stairs", True), ("rough", False)])
+def test_more_than_the_feet_can_bump_into_stairs_in_training(tmp_path, kind, whole):
+    (file := tmp_path / "robot.xml").write_text(creature(4))
+    stage = config("stage=joystick", f"stage.model={file}", f"stage.terrain={kind}").stage
+    model = stage.make(streams(1), training=True).model
+    own = model.geom_bodyid > 0
+    assert model.geom_conaffinity[own].sum() == (13 if whole else 4)
+    assert not model.geom_contype[own].any()

@@ -115,7 +115,7 @@ class ServoRobot(Robot):
         """Only the soles meet the ground, in long steps."""
         soles = {int(geom) for leg in self.anatomy.legs for geom in leg.soles}
         if self._settings.terrain == "stairs":  # Shins and chins meet those too.
-            soles |= set(self.anatomy.skeleton.solid.tolist())
+            soles |= set(self.anatomy.skeleton.solid)
         fixed = fixed_geoms(model)
         for geom in spec.geoms:
             ground = fixed[geom.id] and bool(geom.contype | geom.conaffinity)
