@@ -7,8 +7,8 @@ evaluation: {episodes: 100, during: 0}
 balance.ppo:
   # Steps come first, or some seeds find them too late to catch a shove.
   stage.initial_reward: {off_beat: -2.5, foot_low: -8, alive: 2.4, drift: -0.5}
-  stage.reward: {drift: -1.0, lifted: -1.0}  # or it marches on the spot
-  stage.training.push_interval: [0.7, 2.8]
+  stage.reward: {drift: -2.5, lifted: -1.5, off_beat: -0.6, alive: 1.8}  # or it marches on the spot
+  stage.training.push_interval: [0.7, 3.5]
 locomotion.ppo:
   timesteps: 1500000
   stage.training.episode_steps: 360  # more starts, so that it learns to speed up, as a hunter must

@@ -19,6 +19,9 @@ class ObservationEncoder(NamedTuple):
     """Gives a vector whose length is added to `cycles_per_step`."""
     averaging: float = 0
     """If not 0, the policy also sees running means of its observations, which move at this rate."""
+    rests: bool = False
+    """The policy also sees whether `rhythmic` gives only zeros, alone and times the clock. It can
+    then stand at a command of zero, and still step at a small one."""
 
     def inputs(
         self,
@@ -31,6 +34,9 @@ class ObservationEncoder(NamedTuple):
         cos, sin = np.cos(angle), np.sin(angle)
         parts = [_row_by_row(observations, self.transform), cos, sin, last_actions]
         parts += [cos * rhythmic, sin * rhythmic, *([] if means is None else [means])]
+        if self.rests:
+            resting = ~rhythmic.any(1, keepdims=True)
+            parts += [resting, cos * resting, sin * resting]
         return np.concatenate(parts, axis=1, dtype=np.float32)
 
     def next_phases(self, observations: np.ndarray, phases: np.ndarray) -> np.ndarray:

@@ -68,7 +68,11 @@ def export_policy(
         means = [apply("MatMul", "memory", "means")] if encoder.averaging else []
         moved = [apply("Mul", apply("Sub", rows, mean), "averaging") for mean in means]
         next_means = [apply("Add", *pair) for pair in zip(means, moved, strict=True)]
-        rows = apply("Concat", seen, *clock, last, *products, *means, axis=1)
+        rest = []
+        if encoder.rests:
+            resting = apply("Sub", "one", apply("Sign", apply("ReduceL1", rhythmic, axes=[1])))
+            rest = [resting, *(apply("Mul", hand, resting) for hand in clock)]
+        rows = apply("Concat", seen, *clock, last, *products, *means, *rest, axis=1)
 
     unit = "policy.normaliser.unit"
     floor = apply("Mul", "min_std", unit) if unit in constants else "min_std"

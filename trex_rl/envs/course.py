@@ -8,6 +8,7 @@ from typing import Literal
 import mujoco
 import numpy as np
 
+from trex_rl.envs.clock import Gait
 from trex_rl.envs.ground import TiledGround, add_height_field, whole_periods
 from trex_rl.envs.physics import PhysicsSettings
 from trex_rl.errors import BadInputError
@@ -18,6 +19,8 @@ STEPS = 4
 TREAD_PER_RISE = 3
 BUMPS, BUMP_MARGIN = 32, 12
 """Along a tile, and beyond each of its edges."""
+GAITS = {"slopes": (0, 1), "rough": (0.7, 1), "stairs": (1.1, 0.75)}
+"""The extra lift of a foot in bumps or steps, and a factor on the rate of strides."""
 
 
 class TerrainSettings(PhysicsSettings):
@@ -41,6 +44,14 @@ class Course(TiledGround):
         self._period = BUMPS * self._cell if rough else 2 * (self._foot + 2 * size)
         self._bumps = np.random.default_rng(0).random((BUMPS, BUMPS))
         self.levels = np.zeros(robots, int)
+
+    def adapted(self, gait: Gait) -> Gait:
+        """A blind robot has to lift its feet everywhere, and high steps take longer."""
+        lift, rate = GAITS[self.kind]
+        return gait._replace(
+            lift=tuple(np.add(gait.lift, lift * self.hardest)),
+            hertz=tuple(np.multiply(gait.hertz, rate)),
+        )
 
     def build(self, spec: mujoco.MjSpec) -> None:
         planes = (g for g in spec.worldbody.geoms if g.type == mujoco.mjtGeom.mjGEOM_PLANE)

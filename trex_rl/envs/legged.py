@@ -67,9 +67,7 @@ class LeggedEnv(MujocoTask):
             return Ground(robots, robot.floor_height)
         course = Course(settings, robot.standing_height, robots, robot.floor_height)
         course.build(robot.spec)
-        if settings.terrain != "slopes":  # A blind robot has to lift its feet everywhere.
-            lift = np.add(robot.gait.lift, 0.7 * course.hardest)
-            robot.gait = robot.gait._replace(lift=tuple(lift))
+        robot.gait = course.adapted(robot.gait)
         return course
 
     def load_spec(self) -> mujoco.MjSpec:

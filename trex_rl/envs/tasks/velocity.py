@@ -79,7 +79,7 @@ class VelocityTracking(Commanded):
         haste = cycles * command * HASTE / (self.speed_unit, self.speed_unit, 1)
         transform = np.eye(len(command), dtype=np.float32)
         self.encoder = ObservationEncoder(
-            transform, command, cycles, haste, self.dt / MEMORY_SECONDS
+            transform, command, cycles, haste, self.dt / MEMORY_SECONDS, rests=True
         )
         self._declare_symmetry()
 
@@ -173,6 +173,7 @@ class VelocityTracking(Commanded):
         joints, feet = self.robot.joint_mirror, self.robot.foot_mirror
         seen = Mirror.join(ROTATION, VECTOR, joints, joints, COMMAND_MIRROR)
         clock, rhythmic = Mirror.in_place(sign, sign), Mirror.in_place(*sign * COMMAND_MIRROR.sign)
-        self.symmetry = Symmetry(Mirror.join(seen, clock, joints, rhythmic, rhythmic, seen), joints)
+        inputs = (seen, clock, joints, rhythmic, rhythmic, seen, Mirror.in_place(1), clock)
+        self.symmetry = Symmetry(Mirror.join(*inputs), joints)
         trunk = (COMMAND_MIRROR, COMMAND_MIRROR, VECTOR, VECTOR)
         self.privileged_mirror = Mirror.join(*trunk, feet, feet, Mirror.in_place(1))

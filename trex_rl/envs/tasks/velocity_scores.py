@@ -8,7 +8,7 @@ from trex_rl.envs.geometry import length
 from trex_rl.envs.legged import Term
 from trex_rl.envs.task import Goal
 from trex_rl.envs.terms import gait, joints, trunk
-from trex_rl.envs.terms.tracking import while_moving, while_still
+from trex_rl.envs.terms.tracking import while_still
 
 BELL_WIDTH = 0.35
 
@@ -41,7 +41,7 @@ TERMS: dict[str, Term] = {
         np.abs(env.height / env.robot.standing_height - 0.96) - 0.05, 0
     ),
     "off_beat": gait.off_beat,
-    "foot_path": while_moving(foot_path),
+    "foot_path": foot_path,
     "slip": lambda env: gait.slip(env) / env.speed_unit / env.feet.down.shape[1],
     "narrow": lambda env: gait.crossing(env) / env.size,
     "posture": joints.posture,
