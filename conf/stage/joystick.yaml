@@ -1,6 +1,6 @@
 task: joystick
 parent: null
-timesteps: 2800000       # four or more legs need half of this
+timesteps: 3600000     # four or more legs need 1400000
 objective: tracking    # 1 follows every command exactly, for a whole episode
 gate:
   falls: {max: 0.05}
@@ -27,6 +27,7 @@ terrain_height: null   # metres of a bump or a step at the hardest level
 
 speed: 1               # a factor on the range of commands
 command_seconds: 5     # the mean time between new commands
+standing: 0.12         # the fraction of commands that ask it to stand
 pushed: 0              # the fraction of episodes with pushes,
 push_speed: [0.3, 0.6] # which add this many m/s
 randomised: 0          # the fraction with their own mass, friction, gains and delay
@@ -38,6 +39,7 @@ tests:                 # evaluation runs each
 training:              # what differs while training
   simplified: true     # only the feet collide, in long physics steps
   command_seconds: 3
+  standing: 0.28
   pushed: 0.7
   push_speed: [0.2, 0.8]
   randomised: 1
@@ -45,7 +47,7 @@ training:              # what differs while training
 
 reward:                # for training only
   alive: 2.5
-  fall: -150.0
+  fall: -300.0
   linear: 2.0
   angular: 1.0
   linear_error: -1.5
@@ -64,6 +66,7 @@ reward:                # for training only
   action_size: -0.3
 initial_reward:        # steps come first; the costs are phased in
   alive: 4.5
+  fall: -150.0
   off_beat: -3.0
   foot_path: -4.0
   power: -0.1

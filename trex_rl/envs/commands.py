@@ -7,7 +7,7 @@ from trex_rl.envs.streams import Streams
 LIMITS = np.array([1.5, 0.8, 1.2])
 REDRAWN_SHARE = 0.5
 FORWARD_SHARE, TURNING_SHARE = 0.9, 0.5
-STANDING_SHARE, MOVING_SHARE = 0.12, 0.85
+MOVING_SHARE = 0.85
 KEY_STEP = LIMITS / 5
 KEYS = {
     "up": (1, 0, 0), "down": (-1, 0, 0), ",": (0, 1, 0), ".": (0, -1, 0),
@@ -80,13 +80,15 @@ class Commands:
 class MixedCommands(Commands):
     """Each is drawn anew. Some ask the robot to stand, and some leave out a direction."""
 
-    def __init__(self, streams: Streams, mean_steps: float, ranges: np.ndarray) -> None:
+    def __init__(
+        self, streams: Streams, mean_steps: float, ranges: np.ndarray, standing: float
+    ) -> None:
         super().__init__(streams, mean_steps, MOVING_SHARE)
-        self.ranges = ranges
+        self.ranges, self._standing = ranges, standing
 
     def _first(self, ids: np.ndarray) -> np.ndarray:
         draws = self._streams.uniform(ids, 0, 1, 4)
-        moving = (draws[:, :3] < MOVING_SHARE) & (draws[:, 3:] > STANDING_SHARE)
+        moving = (draws[:, :3] < MOVING_SHARE) & (draws[:, 3:] > self._standing)
         return super()._first(ids) * moving
 
     _next = _first

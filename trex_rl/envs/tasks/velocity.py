@@ -31,12 +31,15 @@ FOLLOWING = 0.27
 """The mean error in m/s under which a robot has followed its commands."""
 STUMBLING_SPEED = 0.25
 """Above this, a robot that was asked to stand should step."""
+STANDS_FROM = 0.4
+"""Until this fraction of the budget it always steps, or it would not learn to stop without falling."""
 
 
 class VelocitySettings(RobotSettings):
     model: str
     speed: Positive
     command_seconds: Positive
+    standing: Fraction = 0.12
     pushed: Fraction
     push_speed: Span
     randomised: Fraction
@@ -63,7 +66,8 @@ class VelocityTracking(Commanded):
         self.arrow_height = 0.5 * self.size
         self.speed_unit = math.sqrt(self.size / np.clip(self.size, *USUAL_SIZES))
         ranges = settings.speed * COMMAND_RANGES * (self.speed_unit, self.speed_unit, 1)
-        self.commands = MixedCommands(self.streams, settings.command_seconds / self.dt, ranges)
+        held = settings.command_seconds / self.dt
+        self.commands = MixedCommands(self.streams, held, ranges, settings.standing)
         slowest, fastest = self.speed_unit * np.array(settings.push_speed)
         self.pushes = SteadyPushes(self.streams, self.mass, self.dt, (slowest, fastest), (1.5, 4))
         self.hardware = Hardware(self.sim, self.model, self.root_body, self.size, self.streams)
@@ -125,6 +129,7 @@ class VelocityTracking(Commanded):
         )
         self._missed += length((self.commands.now - self.mean_velocity)[:, :2])
         self.moving = self.commands.now.any(1) | (length(flat) > STUMBLING_SPEED * self.speed_unit)
+        self.moving |= self.progress < STANDS_FROM
         self.clock.schedule(np.zeros(self.num_envs), self.moving)
 
     def assess(self) -> tuple[dict[str, np.ndarray], np.ndarray]:

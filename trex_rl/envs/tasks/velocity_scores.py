@@ -11,6 +11,8 @@ from trex_rl.envs.terms import gait, joints, trunk
 from trex_rl.envs.terms.tracking import while_still
 
 BELL_WIDTH = 0.35
+STANCE_AT_REST = 1.25
+"""Of the pose's width, for a biped. On a narrow stance it cannot take a push from the side."""
 
 
 def linear_error(env: Any) -> np.ndarray:
@@ -29,6 +31,12 @@ def foot_path(env: Any) -> np.ndarray:
     return np.abs(env.feet.heights - env.clock.foot_heights).mean(1) / lift
 
 
+def narrow(env: Any) -> np.ndarray:
+    at_rest = STANCE_AT_REST if len(env.robot.feet) == 2 else gait.NEAREST_FEET
+    nearest = np.where(env.commands.now.any(1), gait.NEAREST_FEET, at_rest)
+    return gait.crossing(env, nearest[:, None]) / env.size
+
+
 TERMS: dict[str, Term] = {
     "alive": trunk.alive,
     "linear": lambda env: np.exp(-((linear_error(env) / BELL_WIDTH) ** 2)),
@@ -43,7 +51,7 @@ TERMS: dict[str, Term] = {
     "off_beat": gait.off_beat,
     "foot_path": foot_path,
     "slip": lambda env: gait.slip(env) / env.speed_unit / env.feet.down.shape[1],
-    "narrow": lambda env: gait.crossing(env) / env.size,
+    "narrow": narrow,
     "posture": joints.posture,
     "stand_still": while_still(lambda env: np.abs(env.joint_speeds).mean(1)),
     "power": lambda env: env.specific_power() / env.speed_unit,

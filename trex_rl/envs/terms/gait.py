@@ -58,11 +58,11 @@ def narrow(env: LeggedEnv) -> np.ndarray:
     return np.maximum(NARROW_STANCE - dot(left - right, env.rotation[:, :, 1]), 0)
 
 
-def crossing(env: LeggedEnv) -> np.ndarray:
+def crossing(env: LeggedEnv, nearest: np.ndarray | float = NEAREST_FEET) -> np.ndarray:
     """The same for any number of feet: how far they have come toward the middle."""
     places, usual = env.feet.positions - env.position[:, None], env.robot.foot_offsets
     aside = np.einsum("nfi,ni->nf", places, env.rotation[:, :, 1])
-    return np.maximum(NEAREST_FEET * np.abs(usual) - np.sign(usual) * aside, 0).sum(1)
+    return np.maximum(nearest * np.abs(usual) - np.sign(usual) * aside, 0).sum(1)
 
 
 def _fraction_of_feet(chosen: np.ndarray) -> np.ndarray:
