@@ -4,5 +4,5 @@ defaults: [default]
 algorithm: ppo
 stage: locomotion
 locomotion.ppo:
-  timesteps: 700000
+  timesteps: 1000000
   stage.training: {speed: [3, 5], episode_steps: 400}

@@ -148,9 +148,11 @@ def test_a_menagerie_name_is_read_from_its_folder(cli, tmp_path, monkeypatch):
     assert "unitree_go" in cli("inspect", "menagerie:unitree_go9", expect=2).err
 
 
-def test_the_deployed_policy_acts_as_the_trained_one_and_runs_without_trex_rl(tmp_path):
+@pytest.mark.parametrize("standing", [0, 1])
+def test_the_deployed_policy_acts_as_the_trained_one_and_runs_without_trex_rl(tmp_path, standing):
     (model := tmp_path / "robot.xml").write_text(creature(4))
-    trainer = Trainer("stage=joystick", f"stage.model={model}", *SMALL).learn(128)
+    chosen = (f"stage.model={model}", f"stage.standing={standing}")
+    trainer = Trainer("stage=joystick", *chosen, *SMALL).learn(128)
     trainer.agent.policy.actor[-1].weight.data *= 10
     trainer.save(tmp_path)
     about = json.loads((tmp_path / "deploy/policy.json").read_text())
@@ -249,3 +251,21 @@ def test_a_limb_that_hangs_close_to_the_body_is_given_room_to_move(task, sign):
         body.skeleton.move(body.joints[-2:], (body.neutral + action * body.action_range)[-2:])
         assert not body.skeleton.touching()
     assert not task(text, "stage.pose=file").robot.anatomy.angles[-2:].any()
+
+
+@pytest.mark.parametrize(("progress", "steps"), [(0, True), (1, False)])
+def test_a_zero_command_asks_for_steps_early_in_training_and_for_rest_later(task, progress, steps):
+    env = task(creature(4), "stage.training.standing=1", "stage.training.pushed=0", training=True)
+    env.progress, asked = progress, []
+    for _ in range(60):
+        env.step(np.zeros((2, env.model.nu)))
+        asked.append(env.clock.swinging.any())
+    assert any(asked[30:]) == steps
+
+
+def test_a_strange_body_learns_to_follow_the_joystick(tmp_path):
+    (model := tmp_path / "robot.xml").write_text(creature(6, 0.8, seed=1))
+    trainer = Trainer("stage=joystick", f"stage.model={model}", "timesteps=300000")
+    before, after = trainer.evaluate(4), trainer.learn().evaluate(4)
+    assert after["falls"] == 0
+    assert after["linear_error"] < before["linear_error"] / 2

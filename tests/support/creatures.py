@@ -1,4 +1,9 @@
-"""Bodies with any number of legs, no names and flipped axes, made from a seed."""
+"""Bodies with any number of legs, no names and flipped axes, made from a seed.
+
+python tests/support/creatures.py LEGS SCALE SEED > body.xml
+"""
+
+import sys
 
 import numpy as np
 
@@ -43,3 +48,7 @@ def creature(legs, scale=1.0, seed=0, longer_left=0.0):
     return f"""<mujoco><worldbody><body pos="0 0 {3 * bone}"><freejoint/>
         <geom type="box" size="{" ".join(map(str, half))}" mass="{mass}" conaffinity="0"/>
         {"".join(random.permutation(limbs))}</body></worldbody><actuator>{motors}</actuator></mujoco>"""
+
+
+if __name__ == "__main__":
+    print(creature(int(sys.argv[1]), float(sys.argv[2]), int(sys.argv[3])))
