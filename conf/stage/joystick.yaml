@@ -37,7 +37,7 @@ tests:                 # evaluation runs each
   pushes: {pushed: 1}
   mismatch: {randomised: 1, noise: 1}
 training:              # what differs while training
-  simplified: true     # only the feet collide, in long physics steps
+  simplified: true     # long physics steps, in which little but the feet collides
   command_seconds: 3
   standing: 0.28
   pushed: 0.7

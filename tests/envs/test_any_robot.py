@@ -269,3 +269,18 @@ def test_a_strange_body_learns_to_follow_the_joystick(tmp_path):
     before, after = trainer.evaluate(4), trainer.learn().evaluate(4)
     assert after["falls"] == 0
     assert after["linear_error"] < before["linear_error"] / 2
+
+
+@pytest.mark.parametrize(("legs", "solid", "meet"), [(2, 1, True), (2, 0, False), (4, 1, False)])
+def test_a_biped_cannot_learn_to_swing_one_foot_through_the_other(task, legs, solid, meet):
+    text = creature(legs).replace(
+        "<worldbody>", f'<default><geom conaffinity="{solid}"/></default><worldbody>'
+    )
+    env = task(text, training=True)
+    body, data = env.robot.anatomy, mujoco.MjData(env.model)
+    data.qpos[:], data.qpos[2], met = env.robot.pose, 5, False
+    hip = env.model.jnt_qposadr[body.legs[0].joints[0]]
+    for data.qpos[hip] in np.linspace(-0.9, 0.9, 60):  # noqa: B020
+        mujoco.mj_fwdPosition(env.model, data)
+        met |= data.ncon > 0
+    assert met == meet

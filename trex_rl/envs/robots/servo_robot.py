@@ -16,7 +16,7 @@ COARSE_TIMESTEP, LOOP_TIMESTEP = 0.01, 0.004
 """Closed loops come apart at steps that are longer than the second."""
 MAX_SPRING_PHASE = 1.0
 """The radians of a spring's own oscillation that a step may span."""
-FALLEN_HEIGHT = 0.6
+FALLEN_HEIGHT, KNEE_DEPTH = 0.6, 0.6
 FOOT_MARK = (1, 0.1, 0.9, 1)
 _NET_FORCE = (1 << int(mujoco.mjtConDataField.mjCONDATA_FORCE), 3, 1)
 """A contact sensor's data, its way to reduce them, and its number of slots."""
@@ -112,7 +112,7 @@ class ServoRobot(Robot):
             spec.joint(name).actfrcrange *= strength
 
     def _simplify(self, spec: mujoco.MjSpec, model: mujoco.MjModel) -> None:
-        """Only the soles meet the ground, in long steps."""
+        """Only the soles meet the ground, and a biped's shanks each other, in long steps."""
         soles = {int(geom) for leg in self.anatomy.legs for geom in leg.soles}
         if self._settings.terrain == "stairs":  # Shins and chins meet those too.
             soles |= set(self.anatomy.skeleton.solid)
@@ -121,6 +121,9 @@ class ServoRobot(Robot):
             ground = fixed[geom.id] and bool(geom.contype | geom.conaffinity)
             geom.contype, geom.conaffinity = ground, geom.id in soles
             geom.condim = 3
+        for shank, own, other in zip(self._shanks(model), (2, 4), (4, 2), strict=False):
+            for geom in (geom for geom in spec.geoms if geom.id in shank):
+                geom.contype, geom.conaffinity = own, geom.conaffinity | other
         for pair in spec.pairs:
             if not fixed[[model.pair_geom1[pair.id], model.pair_geom2[pair.id]]].any():
                 spec.delete(pair)
@@ -133,6 +136,18 @@ class ServoRobot(Robot):
             joint.armature += lacking[joint.id]
         option.cone, option.impratio = mujoco.mjtCone.mjCONE_PYRAMIDAL, 1
         option.solver, option.iterations, option.tolerance = mujoco.mjtSolver.mjSOL_NEWTON, 20, 1e-5
+
+    def _shanks(self, model: mujoco.MjModel) -> list[list[int]]:
+        """A biped's right and left geoms below the knees, if the file lets them collide.
+
+        Otherwise it learns to catch a push by swinging one leg through the other.
+        """
+        skeleton = self.anatomy.skeleton
+        places = skeleton.data.geom_xpos
+        low = [geom for geom in skeleton.solid if places[geom, 2] < -KNEE_DEPTH * skeleton.height]
+        sides = [[geom for geom in low if side * places[geom, 1] > 0] for side in (-1, 1)]
+        meet = model.geom_contype[sides[0], None] & model.geom_conaffinity[sides[1]]
+        return sides if len(self.anatomy.legs) == 2 and meet.any() else []
 
 
 def _paint_floor(spec: mujoco.MjSpec, size: float) -> None:
