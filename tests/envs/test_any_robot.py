@@ -280,7 +280,7 @@ def test_a_biped_cannot_learn_to_swing_one_foot_through_the_other(task, legs, so
     body, data = env.robot.anatomy, mujoco.MjData(env.model)
     data.qpos[:], data.qpos[2], met = env.robot.pose, 5, False
     hip = env.model.jnt_qposadr[body.legs[0].joints[0]]
-    for data.qpos[hip] in np.linspace(-0.9, 0.9, 60):  # noqa: B020
+    for data.qpos[hip] in np.linspace(-0.9, 0.9, 60):
         mujoco.mj_fwdPosition(env.model, data)
         met |= data.ncon > 0
     assert met == meet

@@ -32,7 +32,7 @@ FOLLOWING = 0.27
 STUMBLING_SPEED = 0.25
 """Above this, a robot that was asked to stand should step."""
 STANDS_FROM = 0.4
-"""Until this fraction of the budget it always steps, or it would not learn to stop without falling."""
+"""Until this fraction of the budget it always steps, so that it learns to catch itself."""
 
 
 class VelocitySettings(RobotSettings):
