@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 import pytest
 from faults import Watched
-from helpers import alive, finish, kill_tree, lose_node, start, wait_for
+from helpers import alive, finish, kill_family, kill_tree, start, wait_for
 
 PROVIDERS = "ray.autoscaler._private.fake_multi_node.node_provider"
 COMMANDS = (
@@ -128,7 +128,7 @@ def test_a_sweep_scales_up_from_nothing_loses_a_node_and_lets_the_workers_go(
 
     trial = psutil.Process(sweep.sampling_pid())
     assert trial.parent() in autoscaling.workers()
-    lose_node(trial.parent())
+    kill_family(trial.parent())
     sweep.note_loss()
     printed = finish(driver).stdout
     assert "Waiting for the autoscaler" in printed

@@ -18,8 +18,8 @@ from helpers import (
     TOY,
     alive,
     finish,
+    kill_family,
     kill_tree,
-    lose_node,
     run,
     start,
     states,
@@ -137,7 +137,7 @@ def test_losing_a_rollout_worker_or_a_node_loses_no_work(two_nodes, tmp_path, re
     sweep.note_loss()
     sweep.progress(driver)
 
-    lose_node(psutil.Process(two_nodes.raylets[sweep.long()[1]["node"]]))
+    kill_family(psutil.Process(two_nodes.raylets[sweep.long()[1]["node"]]))
     sweep.note_loss()
     assert "goes back to its last checkpoint. Its node was lost." in finish(driver).stdout
     sweep.check_end()

@@ -75,14 +75,13 @@ def tree(process):
 
 
 def kill_tree(process):
-    for member in tree(process) if process.poll() is None else []:
-        if alive(member):
-            member.kill()
+    if process.poll() is None:
+        kill_family(process)
 
 
-def lose_node(raylet):
-    """With its workers, which would otherwise go on for a while and might finish their trial."""
-    for member in tree(raylet):
+def kill_family(process):
+    """A raylet's workers would otherwise go on for a while, and might finish their trial."""
+    for member in tree(process):
         with suppress(psutil.NoSuchProcess):
             member.kill()
 

@@ -142,12 +142,14 @@ class ServoRobot(Robot):
 
         Otherwise it learns to catch a push by swinging one leg through the other.
         """
+        if len(self.anatomy.legs) != 2:
+            return []
         skeleton = self.anatomy.skeleton
         places = skeleton.data.geom_xpos
         low = [geom for geom in skeleton.solid if places[geom, 2] < -KNEE_DEPTH * skeleton.height]
         sides = [[geom for geom in low if side * places[geom, 1] > 0] for side in (-1, 1)]
         meet = model.geom_contype[sides[0], None] & model.geom_conaffinity[sides[1]]
-        return sides if len(self.anatomy.legs) == 2 and meet.any() else []
+        return sides if meet.any() else []
 
 
 def _paint_floor(spec: mujoco.MjSpec, size: float) -> None:
