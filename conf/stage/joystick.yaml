@@ -18,6 +18,8 @@ kd: null               # their damping, likewise
 action_range: null     # radians from the pose at an action of 1, likewise
 gait: null             # the phase of each foot, in cycles
 hertz: null            # strides a second
+cadence: 1             # a factor on that rate
+step_height: 1         # a factor on how high the feet are lifted
 size: null             # the height in metres that scales speeds, heights and pushes
 payload: 0             # kilograms added to the trunk
 motor_strength: 1      # a factor on every torque limit
@@ -28,6 +30,7 @@ terrain_height: null   # metres of a bump or a step at the hardest level
 speed: 1               # a factor on the range of commands
 command_seconds: 5     # the mean time between new commands
 standing: 0.12         # the fraction of commands that ask it to stand
+trunk_height: 0.96     # of its height in the pose; the height term allows 0.05 either way
 pushed: 0              # the fraction of episodes with pushes,
 push_speed: [0.3, 0.6] # which add this many m/s
 randomised: 0          # the fraction with their own mass, friction, gains and delay

@@ -25,6 +25,7 @@ reward:
   fall: -200.0
   speed: 1.3
   progress: 1.4
+  relative_error: 0.0
   off_beat: -4.0
   foot_low: -3.0
   foot_path: -5.0

@@ -78,6 +78,18 @@ def test_each_finding_can_be_overridden(task):
     assert task(creature(4), "stage.mirror=false").symmetry is None
 
 
+@pytest.mark.parametrize(("legs", "scale"), [(2, 1.4), (6, 0.5)])
+def test_a_style_of_walking_is_stated_in_factors_that_suit_any_body(task, legs, scale):
+    body = creature(legs, scale)
+    usual = task(body)
+    styled = task(body, "stage.cadence=0.8", "stage.step_height=0.5", "stage.trunk_height=0.7")
+    assert styled.robot.gait.hertz[0] == pytest.approx(0.8 * usual.robot.gait.hertz[0])
+    assert styled.robot.gait.lift[0] == pytest.approx(0.5 * usual.robot.gait.lift[0])
+    for env, cost in ((usual, 0.21), (styled, 0)):
+        env.position[:, 2] += 0.7 * env.robot.standing_height - env.height
+        assert env.terms["height"](env) == pytest.approx(cost)
+
+
 def test_evaluation_keeps_the_files_physics_and_training_varies_the_hardware(task):
     fine, coarse = task(creature(4)), task(creature(4), training=True)
     assert (fine.model.opt.timestep, coarse.model.opt.timestep) == (0.002, 0.01)

@@ -120,6 +120,14 @@ def test_prey_behind_is_seen_to_its_side_and_slows_the_hunter():
     assert task.goal_speed[[0, 2, 4]] == pytest.approx([1, task.settings.speed, 1])
 
 
+def test_a_miss_of_a_fifth_costs_a_walk_as_much_as_a_run_and_sway_costs_nothing():
+    task = started("locomotion", 4)
+    task.wanted_speed[:] = [1, 5, 5, 0.5]
+    ahead, sway = task.goal_direction(), task.goal_direction()[:, ::-1] * (1, -1)
+    task.world_velocity[:, :2] = np.c_[[0.8, 4, 6, 0.3]] * ahead + 0.4 * sway
+    assert task.terms["relative_error"](task) == pytest.approx(0.2)
+
+
 @pytest.mark.parametrize(
     ("roll", "sinking", "counts"), [(0, 0, True), (20, 0, True), (45, 0, False), (0, 3, False)]
 )

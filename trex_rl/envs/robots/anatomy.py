@@ -37,6 +37,8 @@ class AnatomySettings(Settings):
     action_range: PerJoint = None
     gait: tuple[Fraction, ...] | None = None
     hertz: Positive | None = None
+    cadence: Positive = 1
+    step_height: Positive = 1
     size: Positive | None = None
 
 
@@ -207,8 +209,8 @@ class Anatomy:
         offsets = settings.gait or tuple(float(turn) for turn in (left + np.array(rows)) % 2 / 2)
         if len(offsets) != len(self.legs):
             raise BadInputError(f"stage.gait needs a phase for each of {len(self.legs)} feet.")
-        hertz = settings.hertz or FROUDE_RATE * math.sqrt(GRAVITY / self.size)
-        lift = min(0.25 * self.size, 0.05 * self.size + 0.04)
+        hertz = settings.cadence * (settings.hertz or FROUDE_RATE * math.sqrt(GRAVITY / self.size))
+        lift = settings.step_height * min(0.25 * self.size, 0.05 * self.size + 0.04)
         return Gait(offsets, hertz=(hertz,), stance=(0.55,), lift=(lift,))
 
 

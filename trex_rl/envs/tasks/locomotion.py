@@ -30,10 +30,21 @@ def speed(env: "Locomotion") -> np.ndarray:
     return np.exp(-((env.velocity_error / (0.3 * env.pace + 0.1 * env.wanted_speed)) ** 2))
 
 
+def relative_error(env: "Locomotion") -> np.ndarray:
+    """Along the way to the prey only, where a walk's sway does not hide that it is slow."""
+    miss = np.abs(env.forward_velocity() - env.wanted_speed)
+    return miss / np.maximum(env.wanted_speed, env.pace)
+
+
 class Locomotion(Pursuit):
     settings: LocomotionSettings
     settings_class = LocomotionSettings
-    terms = {**Pursuit.terms, "speed": speed, "progress": progress}
+    terms = {
+        **Pursuit.terms,
+        "speed": speed,
+        "progress": progress,
+        "relative_error": relative_error,
+    }
 
     def prepare(self) -> None:
         super().prepare()

@@ -40,6 +40,7 @@ class VelocitySettings(RobotSettings):
     speed: Positive
     command_seconds: Positive
     standing: Fraction = 0.12
+    trunk_height: Positive = 0.96
     pushed: Fraction
     push_speed: Span
     randomised: Fraction
@@ -54,7 +55,9 @@ class VelocityTracking(Commanded):
     terms = TERMS
     scoring_weights = SCORING
     metric_goals = METRIC_GOALS
-    policy_keys = frozenset({*AnatomySettings.model_fields, "control_period"} - {"size"})
+    policy_keys = frozenset(
+        {*AnatomySettings.model_fields, "control_period"} - {"size", "step_height"}
+    )
 
     def make_robot(self) -> Robot:
         return ServoRobot(self.settings)

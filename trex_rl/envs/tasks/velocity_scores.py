@@ -46,7 +46,7 @@ TERMS: dict[str, Term] = {
     "tilt": trunk.tilt,
     "rocking": lambda env: trunk.rocking(env) * env.size,
     "height": lambda env: np.maximum(
-        np.abs(env.height / env.robot.standing_height - 0.96) - 0.05, 0
+        np.abs(env.height / env.robot.standing_height - env.settings.trunk_height) - 0.05, 0
     ),
     "off_beat": gait.off_beat,
     "foot_path": foot_path,
