@@ -7,8 +7,7 @@ gates: report
 joystick:
   cadence: 0.88
   step_height: 0.7
-  trunk_height: 1.04  # bent knees cost power
-  training.push_speed: [0.2, 0.7]
-  reward: {alive: 3.5, linear_error: -4.5, yaw_error: -1.2, power: -4}
-  initial_reward: {linear_error: -2}
-  ppo: {timesteps: 12000000, horizon_growth: 2, final_gae_lambda: 0.9}
+  trunk_height: 1.0  # bent knees cost power
+  reward: {alive: 3.5, linear_error: -4, yaw_error: -1.2, power: -7}
+  initial_reward: {linear_error: -3}
+  ppo: {timesteps: 22000000, lr: 2.0e-3, gamma: 0.97, final_entropy_fraction: 0.3}

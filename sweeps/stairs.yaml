@@ -9,4 +9,4 @@ joystick:
   # Long commands take it all the way up, and balking at a step costs more than a fall.
   training: {command_seconds: 5, standing: 0.1}
   reward: {fall: -150, linear_error: -3}
-  ppo: {timesteps: 5000000, horizon_growth: 1.3, final_gae_lambda: 0.9}
+  ppo.timesteps: 5000000
