@@ -296,3 +296,15 @@ def test_a_biped_cannot_learn_to_swing_one_foot_through_the_other(task, legs, so
         mujoco.mj_fwdPosition(env.model, data)
         met |= data.ncon > 0
     assert met == meet
+
+
+@pytest.mark.parametrize("scale", [0.4, 0.7, 1.2])
+def test_a_biped_at_rest_is_asked_for_a_stance_that_catches_a_push_from_the_side(task, scale):
+    env = task(creature(2, scale))
+    env.commands.now[:] = 0
+    capture_point = 0.5 * env.speed_unit * np.sqrt(env.size / 9.81)
+    wanted = max(capture_point, 1.25 * 0.11 * scale)
+    aside = np.c_[[0.98, 1.02]] * wanted * np.sign(env.robot.foot_offsets)
+    env.feet.positions[:] = env.position[:, None] + aside[..., None] * env.rotation[:, None, :, 1]
+    too_narrow, wide_enough = env.terms["narrow"](env)
+    assert too_narrow > wide_enough == 0
