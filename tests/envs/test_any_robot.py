@@ -298,8 +298,8 @@ def test_a_biped_cannot_learn_to_swing_one_foot_through_the_other(task, legs, so
     assert met == meet
 
 
-@pytest.mark.parametrize("scale", [0.4, 0.7, 1.2])
-def test_a_biped_at_rest_is_asked_for_a_stance_that_catches_a_push_from_the_side(task, scale):
+@pytest.mark.parametrize("scale", [0.55, 0.7, 1.2, 2])
+def test_a_narrow_biped_stands_wider_and_steps_faster_to_catch_a_push_from_the_side(task, scale):
     env = task(creature(2, scale))
     env.commands.now[:] = 0
     capture_point = 0.5 * env.speed_unit * np.sqrt(env.size / 9.81)
@@ -308,3 +308,6 @@ def test_a_biped_at_rest_is_asked_for_a_stance_that_catches_a_push_from_the_side
     env.feet.positions[:] = env.position[:, None] + aside[..., None] * env.rotation[:, None, :, 1]
     too_narrow, wide_enough = env.terms["narrow"](env)
     assert too_narrow > wide_enough == 0
+    quickening = env.robot.gait.hertz[0] / env.robot.anatomy.gait.hertz[0]
+    assert quickening == pytest.approx(wanted / (1.25 * 0.11 * scale))
+    assert task(creature(2, scale), "stage.hertz=2").robot.gait.hertz == (2,)

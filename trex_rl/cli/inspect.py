@@ -58,7 +58,8 @@ def run(arguments: argparse.Namespace) -> int:
 def _findings(task: VelocityTracking) -> Iterator[str]:
     body, (low, high) = task.robot.anatomy, task.commands.ranges
     yield f"{body.mass:.3g} kg, standing {body.height:.2f} m high; size={body.size:.2f}"
-    yield f"Gait: hertz={body.gait.hertz[0]:.2f}, with steps {100 * body.gait.lift[0]:.0f} cm high"
+    gait = task.robot.gait
+    yield f"Gait: hertz={gait.hertz[0]:.2f}, with steps {100 * gait.lift[0]:.0f} cm high"
     yield (
         f"Commands: {low[0]:.2g} to {high[0]:.2g} m/s ahead, {high[1]:.2g} m/s sideways, "
         f"{high[2]:.2g} rad/s"
@@ -67,7 +68,7 @@ def _findings(task: VelocityTracking) -> Iterator[str]:
     feet = [body_name(body.model, leg.foot) for leg in body.legs]
     width = max(map(len, [*feet, *body.names]))
     yield f"\n{'feet':{width}}  ahead   left   gait"
-    for name, (ahead, left, _), phase in zip(feet, body.soles, body.gait.offsets, strict=True):
+    for name, (ahead, left, _), phase in zip(feet, body.soles, gait.offsets, strict=True):
         yield f"{name:{width}} {ahead:6.2f} {left:6.2f} {phase:6.2f}"
     yield f"\n{'joints':{width}}   pose      kp     kd  action_range  torque  mirror"
     for index, name in enumerate(body.names):

@@ -6,7 +6,7 @@ import numpy as np
 
 from trex_rl.envs.commands import MixedCommands
 from trex_rl.envs.disturbances import Hardware, SteadyPushes
-from trex_rl.envs.geometry import dot, length
+from trex_rl.envs.geometry import GRAVITY, dot, length
 from trex_rl.envs.robots.anatomy import AnatomySettings
 from trex_rl.envs.robots.mirroring import ROTATION, VECTOR
 from trex_rl.envs.robots.robot import Robot
@@ -14,7 +14,13 @@ from trex_rl.envs.robots.servo_robot import RobotSettings, ServoRobot
 from trex_rl.envs.task import Outcome
 from trex_rl.envs.tasks.commanded import Commanded
 from trex_rl.envs.tasks.joystick_inputs import COMMAND_MIRROR
-from trex_rl.envs.tasks.velocity_scores import METRIC_GOALS, SCORING, TERMS, velocity_metrics
+from trex_rl.envs.tasks.velocity_scores import (
+    METRIC_GOALS,
+    SCORING,
+    STANCE_AT_REST,
+    TERMS,
+    velocity_metrics,
+)
 from trex_rl.observation_encoder import ObservationEncoder
 from trex_rl.settings import Fraction, NonNegative, Positive, Span
 from trex_rl.symmetry import Mirror, Symmetry
@@ -31,6 +37,7 @@ FOLLOWING = 0.27
 """The mean error in m/s under which a robot has followed its commands."""
 STUMBLING_SPEED = 0.25
 """Above this, a robot that was asked to stand should step."""
+CAUGHT_SPEED, MAX_NARROWNESS = 0.5, 1.5
 STANDS_FROM = 0.4
 """Until this fraction of the budget it always steps, so that it learns to catch itself."""
 
@@ -60,14 +67,18 @@ class VelocityTracking(Commanded):
     )
 
     def make_robot(self) -> Robot:
-        return ServoRobot(self.settings)
+        robot = ServoRobot(self.settings)
+        self.size = robot.anatomy.size
+        self.speed_unit = math.sqrt(self.size / np.clip(self.size, *USUAL_SIZES))
+        self.narrowness = self._narrowness(robot)
+        if not self.settings.hertz:
+            robot.gait = robot.gait._replace(hertz=(self.narrowness * robot.gait.hertz[0],))
+        return robot
 
     def prepare(self) -> None:
         super().prepare()
         settings, count, joints = self.settings, self.num_envs, self.model.nu
-        self.size = self.robot.anatomy.size
         self.arrow_height = 0.5 * self.size
-        self.speed_unit = math.sqrt(self.size / np.clip(self.size, *USUAL_SIZES))
         ranges = settings.speed * COMMAND_RANGES * (self.speed_unit, self.speed_unit, 1)
         held = settings.command_seconds / self.dt
         self.commands = MixedCommands(self.streams, held, ranges, settings.standing)
@@ -165,6 +176,15 @@ class VelocityTracking(Commanded):
     @classmethod
     def metrics(cls, terms: dict[str, float], episode: dict[str, float]) -> dict[str, float]:
         return velocity_metrics(terms, episode)
+
+    def _narrowness(self, robot: ServoRobot) -> float:
+        """By this factor a biped stands wider and steps faster, if its stance falls short of the
+        capture point of a push from the side."""
+        if len(robot.foot_offsets) > 2:
+            return 1
+        capture_point = CAUGHT_SPEED * self.speed_unit * math.sqrt(self.size / GRAVITY)
+        stance = STANCE_AT_REST * np.abs(robot.foot_offsets).mean()
+        return float(max(1, capture_point / max(stance, capture_point / MAX_NARROWNESS)))
 
     def _read_sensors(self, ids: np.ndarray) -> None:
         readings = np.hstack([self.gyro, self.gravity, self.joint_offsets, self.joint_speeds])[ids]

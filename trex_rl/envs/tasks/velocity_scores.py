@@ -1,11 +1,10 @@
 """The terms of following a joystick, each in units of the robot's size, and the metrics."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from trex_rl.envs.geometry import GRAVITY, length
+from trex_rl.envs.geometry import length
 from trex_rl.envs.legged import Term
 from trex_rl.envs.task import Goal
 from trex_rl.envs.terms import gait, joints, trunk
@@ -14,8 +13,6 @@ from trex_rl.envs.terms.tracking import while_still
 BELL_WIDTH = 0.35
 STANCE_AT_REST = 1.25
 """Of the pose's width, for a biped. On a narrow stance it cannot take a push from the side."""
-CAUGHT_SPEED = 0.5
-"""A biped at rest has its feet at least as far out as the capture point of this sideways speed."""
 
 
 def linear_error(env: Any) -> np.ndarray:
@@ -35,13 +32,9 @@ def foot_path(env: Any) -> np.ndarray:
 
 
 def narrow(env: Any) -> np.ndarray:
-    if len(env.robot.feet) > 2:
-        return gait.crossing(env) / env.size
-    capture_point = CAUGHT_SPEED * env.speed_unit * math.sqrt(env.size / GRAVITY)
-    aside = max(np.abs(env.robot.foot_offsets).mean(), 0.05 * env.size)
-    widening = max(1, capture_point / (STANCE_AT_REST * aside))
-    nearest = widening * np.where(env.commands.now.any(1), gait.NEAREST_FEET, STANCE_AT_REST)
-    return gait.crossing(env, nearest[:, None]) / env.size
+    at_rest = STANCE_AT_REST if len(env.robot.feet) == 2 else gait.NEAREST_FEET
+    nearest = np.where(env.commands.now.any(1), gait.NEAREST_FEET, at_rest)
+    return gait.crossing(env, env.narrowness * nearest[:, None]) / env.size
 
 
 TERMS: dict[str, Term] = {
