@@ -14,10 +14,11 @@ balance.ppo:
   final_gae_lambda: 0.9
 locomotion.ppo:
   timesteps: 1500000
-  stage.training.episode_steps: 360  # more starts, so that it learns to speed up, as a hunter must
-  stage.reward: {progress: 0.8, speed: 2.2, relative_error: -3.2, off_beat: -8}
+  # More starts and sharper turns, so that it learns to speed up and to steer, as a hunter must.
+  stage.training: {episode_steps: 360, bearing: 100, swerve: 35}
+  stage.reward: {progress: 1.0, speed: 2.2, relative_error: -3.2, off_beat: -8, heading: -3.5}
 hunting.ppo:
   timesteps: 1200000
   horizon_growth: 1.5
-  stage.training: {episode_steps: 520, reach: [0.2, 0.42]}
-  stage.reward: {fall: -240, bite: 200, alive: -2, approach: 1.7, turn: 1, head_high: -1.2}
+  stage.training: {episode_steps: 600, reach: [0.22, 0.45]}
+  stage.reward: {fall: -340, bite: 200, alive: -2, approach: 1.7, turn: 1, heading: -2, head_high: -1.2}

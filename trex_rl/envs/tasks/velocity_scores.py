@@ -34,7 +34,8 @@ def foot_path(env: Any) -> np.ndarray:
 def narrow(env: Any) -> np.ndarray:
     at_rest = STANCE_AT_REST if len(env.robot.feet) == 2 else gait.NEAREST_FEET
     nearest = np.where(env.commands.now.any(1), gait.NEAREST_FEET, at_rest)
-    return gait.crossing(env, env.narrowness * nearest[:, None]) / env.size
+    widening = STANCE_AT_REST * (env.narrowness - 1)
+    return gait.crossing(env, nearest[:, None] + widening) / env.size
 
 
 TERMS: dict[str, Term] = {
