@@ -1,4 +1,4 @@
-# The default sweep's PPO with a little more time, which comes near the T-Rex targets in docs/results.md.
+# The default sweep's PPO with a little more time, tuned for the T-Rex targets in docs/results.md.
 defaults: [default]
 
 algorithm: ppo
