@@ -21,10 +21,10 @@ go1:
     vertical_speed: -1.0
     braking_tall: -30
     action_excess: -0.5
-    action_rate: -0.007
-    energy: -0.0038
-    pose: 1.1
-    foot_clearance: -4.4
+    action_rate: -0.004
+    energy: -0.0034
+    pose: 1.4
+    foot_clearance: -5.5
     foot_peak: -0.3
     foot_path: -0.5
     slip: -0.15
@@ -38,7 +38,7 @@ go1:
     final_entropy_fraction: 0.4
 
 go1_polish:
-  timesteps: 2000000
+  timesteps: 3600000
   training: *mix
   reward: *reward
   ppo:
