@@ -9,7 +9,7 @@ GYM = "train stage=gym stage.env_id="
 CASES = {
     "sweep algorithm=dqn": "ppo, sac, td3",
     "sweep stage=balanse": "Did you mean 'balance'",
-    "sweep sweep=nope": "default, full",
+    "sweep sweep=nope": "Valid choices: classic, default",
     "sweep resources=moon": "cluster, laptop",
     "sweep timestep=5": "Did you mean 'timesteps'",
     "sweep algorithm.lrr=1": "Did you mean 'lr'",

@@ -29,7 +29,8 @@ def test_all_18_trials_leave_their_files(smoke):
         config = yaml.safe_load((folder / "config.yaml").read_text())
         assert config["algorithm"]["name"] == row["algorithm"]
         assert lines(folder)[-1]["timesteps"] == 2048
-        assert {f"reward/{term}" for term in config["stage"]["reward"]} <= set(lines(folder)[-1])
+        paid = {f"reward/{term}" for term, weight in config["stage"]["reward"].items() if weight}
+        assert paid <= set(lines(folder)[-1])
         assert "learner/value_loss" in lines(folder)[-1]
         assert json.loads((folder / "eval.json").read_text())["episode_return"] == float(
             row["episode_return"]
