@@ -6,7 +6,7 @@ gates: report
 
 joystick:
   terrain: stairs
-  # Long commands take it all the way up, and balking at a step costs more than a fall.
+  # Long commands take it all the way up, and dearer errors and cheaper falls keep it from balking.
   training: {command_seconds: 5, standing: 0.1}
   reward: {fall: -150, linear_error: -3}
   ppo.timesteps: 5000000

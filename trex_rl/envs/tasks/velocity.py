@@ -37,7 +37,9 @@ FOLLOWING = 0.27
 """The mean error in m/s under which a robot has followed its commands."""
 STUMBLING_SPEED = 0.25
 """Above this, a robot that was asked to stand should step."""
-CAUGHT_SPEED, MAX_NARROWNESS = 0.5, 1.5
+CAUGHT_SPEED = 0.5
+"""The sideways push, in m/s, that a biped's stance should catch without a step."""
+MAX_NARROWNESS = 1.5
 STANDS_FROM = 0.4
 """Until this fraction of the budget it always steps, so that it learns to catch itself."""
 
