@@ -11,13 +11,16 @@ TORCH_INDEX ?= $(if $(TORCH),https://download.pytorch.org/whl/$(TORCH))
 export ARGS
 WITH_ARGS = $(BIN)/python -c 'import os, shlex, sys; os.execv(sys.argv[1], sys.argv[1:] + shlex.split(os.getenv("ARGS", "")))'
 
-.PHONY: sweep test setup check lint bench cluster-up cluster-down
+.PHONY: sweep test test-system setup check lint bench cluster-up cluster-down
 
 sweep: .venv/.installed
 	@$(WITH_ARGS) $(BIN)/trex-rl sweep
 
 test: .venv/.installed-dev
 	$(BIN)/pytest $(ARGS)
+
+test-system: .venv/.installed-dev
+	$(BIN)/pytest -m system $(ARGS)
 
 setup: .venv/.installed-dev
 

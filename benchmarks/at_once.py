@@ -25,8 +25,8 @@ from trex_rl.cli.main import main as command
 from trex_rl.config.schema import Config
 from trex_rl.evaluation.episodes import Evaluation
 from trex_rl.experiment.storage.results import load_results
-from trex_rl.ray_startup import keep_ray_local
-from trex_rl.store import Store
+from trex_rl.files.store import Store
+from trex_rl.runtime.ray_startup import keep_ray_local
 from trex_rl.training.checkpoints import Checkpoint
 from trex_rl.training.iteration import Iteration
 

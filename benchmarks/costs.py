@@ -6,8 +6,8 @@ import numpy as np
 
 from trex_rl.experiment.storage.records import read_metrics
 from trex_rl.experiment.storage.results import load_results
+from trex_rl.files.store import Store
 from trex_rl.report.wording import duration
-from trex_rl.store import Store
 
 
 def main(output: str) -> None:

@@ -14,8 +14,8 @@ from pathlib import Path
 import psutil
 
 from benchmarks.driving import family
-from trex_rl.paths import PACKAGE
-from trex_rl.processes import end_processes
+from trex_rl.files.paths import PACKAGE
+from trex_rl.runtime.processes import end_processes
 
 
 def first_step(checkout: Path, overrides: list[str]) -> tuple[float, Counter[str]]:

@@ -12,7 +12,7 @@ from trex_rl.config.schema import WandbSettings
 from trex_rl.experiment.storage.records import METRICS, Manifest, State, read_metrics
 from trex_rl.experiment.storage.results import Result, load_results
 from trex_rl.experiment.tracking.tracker import LIVE_SECONDS, Tracker
-from trex_rl.store import Store
+from trex_rl.files.store import Store
 from trex_rl.training.configs import CONFIG
 
 ROWS = 50

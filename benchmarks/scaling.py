@@ -8,7 +8,7 @@ import psutil
 from benchmarks.driving import start
 from trex_rl.experiment.storage.records import State
 from trex_rl.experiment.storage.results import load_results
-from trex_rl.store import Store
+from trex_rl.files.store import Store
 
 
 def sweep(cores: list[int], seconds: float, *overrides: str) -> list[State]:

@@ -16,7 +16,7 @@ from benchmarks.driving import family, start
 from benchmarks.s3_server import s3_server
 from trex_rl.experiment.storage.records import MANIFEST, read_metrics
 from trex_rl.experiment.storage.results import load_results
-from trex_rl.store import Store
+from trex_rl.files.store import Store
 from trex_rl.training.checkpoints import read_checkpoint
 
 INTERVAL = 0.5

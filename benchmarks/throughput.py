@@ -11,7 +11,7 @@ from benchmarks.peers import Round, stable_baselines, stock_rllib
 from trex_rl.envs.mujoco_task import MujocoTask
 from trex_rl.envs.streams import Purpose, Streams
 from trex_rl.envs.task import Task
-from trex_rl.ray_startup import keep_ray_local
+from trex_rl.runtime.ray_startup import keep_ray_local
 from trex_rl.training.trainer import Trainer
 
 ONE_UPDATE_A_STEP = [

@@ -7,8 +7,8 @@ from trex_rl.cli.policy_source import policy_source
 from trex_rl.evaluation.episodes import evaluate
 from trex_rl.evaluation.onnx_policy import OnnxPolicy
 from trex_rl.experiment.storage.results import load_results
+from trex_rl.files.store import Store
 from trex_rl.report.wording import duration, figure
-from trex_rl.store import Store
 
 EPISODES = 100
 GAIT = ("alternation", "gait_symmetry", "stride_frequency", "cost_of_transport")

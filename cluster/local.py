@@ -19,8 +19,8 @@ from typing import Any
 
 import psutil
 
-from trex_rl.processes import descendants, end_processes, find_process
-from trex_rl.ray_startup import OBJECT_STORE_BYTES, keep_ray_local, private_head
+from trex_rl.runtime.processes import descendants, end_processes, find_process
+from trex_rl.runtime.ray_startup import OBJECT_STORE_BYTES, keep_ray_local, private_head
 
 STATE = "cluster.json"
 START_SECONDS = 180

@@ -22,7 +22,7 @@ from s3 import KEYS, FlakyS3  # noqa: E402
 from wandb_server import WandbServer  # noqa: E402
 
 from trex_rl.cli.main import main  # noqa: E402
-from trex_rl.ray_startup import keep_ray_local  # noqa: E402
+from trex_rl.runtime.ray_startup import keep_ray_local  # noqa: E402
 
 keep_ray_local()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)

@@ -4,7 +4,7 @@ import weakref
 
 import pytest
 
-from trex_rl.imports import heavy_imports
+from trex_rl.runtime.imports import heavy_imports
 
 
 class Cycle:

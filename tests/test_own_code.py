@@ -10,7 +10,7 @@ import torch
 from helpers import ROOT, SMALL, TOY, config, lines, plan, rows, run, states
 
 import trex_rl
-from trex_rl.user_code import code_digest, own_files
+from trex_rl.runtime.user_code import code_digest, own_files
 
 TERM = "+stage.reward.mine=1 +stage.terms.mine=own_code:"
 REFUSED = {

@@ -9,7 +9,7 @@ from hydra.core.override_parser.types import Override
 from ray._private import node, ray_constants, services, utils
 from ray.tune import Trainable
 
-from trex_rl.ray_startup import loopback_only
+from trex_rl.runtime.ray_startup import loopback_only
 
 
 def test_rays_head_still_starts_its_api_server_where_it_is_intercepted():

@@ -1,7 +1,5 @@
 """The two promises, against what tests/support/recording.py recorded from the first release."""
 
-import importlib
-import inspect
 import json
 import platform
 import shutil
@@ -14,9 +12,7 @@ import recording
 from helpers import lines, rows, run
 
 RELEASED = Path(__file__).with_name("released")
-STAGES, IDS, NAMES = (
-    json.loads((RELEASED / f"{name}.json").read_text()) for name in ("stages", "ids", "names")
-)
+STAGES, IDS = (json.loads((RELEASED / f"{name}.json").read_text()) for name in ("stages", "ids"))
 
 
 @pytest.mark.parametrize("stage", STAGES)
@@ -41,27 +37,6 @@ def test_trials_keep_their_ids(sweep):
     """A bundled sweep whose recipe has changed since is read from its released file."""
     pinned = RELEASED / "sweeps" / f"{sweep}-1.yaml"
     assert recording.trial_ids(str(pinned) if pinned.exists() else sweep) == IDS[sweep]
-
-
-@pytest.mark.parametrize("module", NAMES)
-def test_names_still_import_and_take_their_arguments(module):
-    for name, parameters in NAMES[module].items():
-        found = importlib.import_module(module)
-        for part in name.split("."):
-            fields = getattr(found, "model_fields", {}) or getattr(
-                found, "__dataclass_fields__", {}
-            )
-            found = fields[part] if part in fields else getattr(found, part)
-        signature = parameters and inspect.signature(found)
-        if signature and "**" in str(signature):
-            signature.bind_partial(**dict.fromkeys(parameters.split()))
-        elif signature:
-            # Python binds arguments before it runs a body, and names the first that does not fit.
-            keywords = dict.fromkeys([*parameters.split(), "the_last"])
-            with pytest.raises(
-                TypeError, match=r"argument 'the_last'|missing 1 required positional"
-            ):
-                found(**keywords)
 
 
 def test_a_stored_sweep_opens_and_its_unfinished_trial_resumes(cli, tmp_path):

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 import gymnasium
 
-from trex_rl.compat.importer import keep_old_names
 from trex_rl.errors import BadInputError
 
 if TYPE_CHECKING:
@@ -23,7 +22,6 @@ STAGES_BY_ENV_ID = {
     "TRexRL/Joystick-v0": "joystick",
 }
 
-keep_old_names()
 for _id, _stage in STAGES_BY_ENV_ID.items():
     gymnasium.register(
         _id,

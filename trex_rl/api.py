@@ -16,9 +16,9 @@ from trex_rl.errors import BadInputError, unknown
 from trex_rl.evaluation.onnx_policy import OnnxPolicy
 from trex_rl.experiment.storage.records import read_metrics
 from trex_rl.experiment.storage.results import Result, load_results, swept_keys
+from trex_rl.files.store import Store
 from trex_rl.report.comparison import compare
 from trex_rl.report.table import results_rows, swept_column
-from trex_rl.store import Store
 from trex_rl.training.policies import read_policy
 
 

@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from trex_rl.user_code import is_own
+from trex_rl.runtime.user_code import is_own
 
 LIMIT = "TREX_RL_MAX_SILENCE"
 """Hands the limit to a child process that does a part of the work."""

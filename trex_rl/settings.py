@@ -9,14 +9,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from trex_rl.compat.names import RENAMED_KEYS
 from trex_rl.errors import BadInputError, unknown
-
-
-def with_current_keys(values: Mapping[str, Any]) -> dict[str, Any]:
-    """A released key can only have come from the user, so it wins over the bundled new one."""
-    renamed = {new: values[old] for old, new in RENAMED_KEYS.items() if old in values}
-    return {key: value for key, value in values.items() if key not in RENAMED_KEYS} | renamed
 
 
 def _not_boolean(value: Any) -> Any:

@@ -7,7 +7,7 @@ from trex_rl.agents.networks import TwinCritic, mlp
 from trex_rl.agents.optimiser import Adam
 from trex_rl.agents.soap import Soap
 from trex_rl.agents.symmetric_weights import SCALAR, tie_layers
-from trex_rl.symmetry import Mirror
+from trex_rl.envs.symmetry import Mirror
 
 
 @pytest.mark.parametrize("max_norm", [None, 0.1])

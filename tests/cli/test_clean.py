@@ -7,8 +7,8 @@ from in_process import Ran
 from trex_rl.experiment.execution import trial_run
 from trex_rl.experiment.storage.lock import driver_lock
 from trex_rl.experiment.storage.results import load_results
+from trex_rl.files.store import Store
 from trex_rl.report.wording import disk_size
-from trex_rl.store import Store
 
 SWEEP = [
     "stage=balance,locomotion", "locomotion.episode_steps=20", "balance.push_interval=0.1",

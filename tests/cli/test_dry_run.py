@@ -14,7 +14,7 @@ from trex_rl.experiment.planning import estimate, probe
 from trex_rl.experiment.planning.workload import Work, _rungs_passed
 from trex_rl.experiment.search.pruning import Pruner
 from trex_rl.experiment.storage.records import State
-from trex_rl.store import Store
+from trex_rl.files.store import Store
 
 SWEEP = [*TINY, *TOY, "algorithm=ppo", "resources.max_concurrent=1"]
 

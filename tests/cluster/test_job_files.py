@@ -9,7 +9,7 @@ from trex_rl.errors import BadInputError
 from trex_rl.experiment.execution.jobs import PLAN, pack, unpack
 from trex_rl.experiment.execution.sweep import Sweep
 from trex_rl.experiment.planning.plan import Planner
-from trex_rl.paths import PRETRAINED
+from trex_rl.files.paths import PRETRAINED
 
 
 def packed(tmp_path, monkeypatch, *arguments):

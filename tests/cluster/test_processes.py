@@ -10,10 +10,11 @@ import pytest
 from helpers import SUPPORT, config
 from misbehaving import place
 
-from trex_rl import heartbeat, processes
+from trex_rl import heartbeat
 from trex_rl.experiment.execution.capacity import slots_on
 from trex_rl.experiment.execution.shipping import runtime_env
-from trex_rl.ray_startup import keep_ray_local
+from trex_rl.runtime import processes
+from trex_rl.runtime.ray_startup import keep_ray_local
 
 WATCHED = """
 import pathlib, subprocess, sys, time, misbehaving

@@ -11,7 +11,7 @@ from s3 import DROP, LOSE_ANSWER
 from trex_rl.errors import BadInputError
 from trex_rl.experiment.storage import lock
 from trex_rl.experiment.storage.ownership import OwnedFolder, SupersededError, hand_over
-from trex_rl.store import Store
+from trex_rl.files.store import Store
 
 
 @pytest.fixture(params=["disk", "s3"])

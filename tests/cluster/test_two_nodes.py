@@ -28,7 +28,7 @@ from helpers import (
 from s3 import KEYS, one_in
 
 from trex_rl.experiment.storage.results import load_results
-from trex_rl.store import Store
+from trex_rl.files.store import Store
 
 
 @pytest.fixture(scope="module")

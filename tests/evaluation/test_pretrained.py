@@ -5,7 +5,7 @@ import pytest
 from helpers import plan
 
 from trex_rl.evaluation.onnx_policy import OnnxPolicy
-from trex_rl.paths import PRETRAINED
+from trex_rl.files.paths import PRETRAINED
 
 INF = float("inf")
 # Over 30 episodes.

@@ -9,8 +9,8 @@ from in_process import Ran
 
 from trex_rl.experiment.execution import trial_run
 from trex_rl.experiment.storage.results import load_results
+from trex_rl.files.store import Store
 from trex_rl.report.publish import publish
-from trex_rl.store import Store
 
 SWEEP = ["stage=balance,locomotion", "locomotion.episode_steps=20", "balance.push_interval=0.1"]
 REBUILT = ("config.yaml", "episodes.json", "eval.json", "metrics.jsonl", "policy.onnx")

@@ -9,7 +9,7 @@ from trex_rl.agents.settings import ALGORITHMS, PPOSettings
 from trex_rl.config.overrides import parse_override, spell
 from trex_rl.errors import BadInputError
 from trex_rl.experiment.planning.plan import Planner
-from trex_rl.paths import SWEEPS
+from trex_rl.files.paths import SWEEPS
 
 CHAIN = "stage=balance,locomotion,hunting"
 

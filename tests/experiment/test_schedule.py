@@ -9,7 +9,7 @@ from trex_rl.experiment.planning.plan import Planner
 from trex_rl.experiment.search.draws import Search
 from trex_rl.experiment.storage.records import Manifest, State
 from trex_rl.experiment.storage.results import load_results
-from trex_rl.store import Store
+from trex_rl.files.store import Store
 
 SEARCH = [*TOY, "algorithm.lr=tag(log,interval(1e-5,1e-1))", "algorithm.epochs=2,4", "seed=0,1"]
 

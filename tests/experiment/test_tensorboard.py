@@ -16,7 +16,7 @@ from trex_rl.experiment.storage.results import load_results
 from trex_rl.experiment.tracking.tensorboard_files import TensorBoardFiles
 from trex_rl.experiment.tracking.tracker import Tracker
 from trex_rl.experiment.tracking.updates import END, Backlog, encode
-from trex_rl.store import Store
+from trex_rl.files.store import Store
 
 NO_WANDB = WandbSettings(mode="disabled", project="p", entity=None, timeout=60)
 

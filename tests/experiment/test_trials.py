@@ -8,13 +8,13 @@ import pytest
 from helpers import TOY, lines, plan
 from in_process import Ran
 
-from trex_rl.digests import digest
 from trex_rl.errors import BadInputError
 from trex_rl.experiment.execution import trial_run
 from trex_rl.experiment.planning import names
 from trex_rl.experiment.planning.plan import Planner
 from trex_rl.experiment.storage.results import load_results
-from trex_rl.store import Store
+from trex_rl.files.digests import digest
+from trex_rl.files.store import Store
 from trex_rl.training.checkpoints import read_checkpoint
 
 CHAIN = ["stage=balance,locomotion", "locomotion.episode_steps=40"]

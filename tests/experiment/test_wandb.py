@@ -23,7 +23,7 @@ from trex_rl.experiment.storage.records import read_metrics
 from trex_rl.experiment.storage.results import load_results
 from trex_rl.experiment.tracking.updates import decode, encode
 from trex_rl.experiment.tracking.wandb_runs import UploadError, WandbRuns
-from trex_rl.store import Store
+from trex_rl.files.store import Store
 
 OFFLINE_RUNS = shutil.ignore_patterns("wandb", "*.safetensors")
 

@@ -6,8 +6,8 @@ algorithm.hidden: [8]
 algorithm.critic_hidden: [8]
 algorithm.num_envs: 4
 algorithm.rollout_length: 16
-algorithm.final_lr_share: 0.5
-ppo: {timesteps: 256, optimiser: soap, evening: 0.5, true_state: true, final_entropy_share: 0.5}
+algorithm.final_lr_fraction: 0.5
+ppo: {timesteps: 256, optimiser: soap, advantage_scaling: 0.5, privileged_observations: true, final_entropy_fraction: 0.5}
 sac: {timesteps: 2048, learning_starts: 64, min_updates: 0, updates_per_step: 0.25, batch_size: 16}
 evaluation: {episodes: 2, during: 0}
 video.enabled: false

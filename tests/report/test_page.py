@@ -17,12 +17,12 @@ from playwright.sync_api import expect, sync_playwright
 
 from trex_rl.envs.stage import Bound
 from trex_rl.experiment.storage.lock import driver_lock
+from trex_rl.files.store import Store
 from trex_rl.report import watch
 from trex_rl.report.comparison import compare
 from trex_rl.report.page import render_page
 from trex_rl.report.publish import publish
 from trex_rl.report.table import results_csv
-from trex_rl.store import Store
 
 MARKUP = [
     '</script><script>document.title="changed"</script>',

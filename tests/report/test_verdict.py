@@ -15,11 +15,11 @@ from made_up import log_curve, results, stored
 import trex_rl
 from trex_rl.envs.stage import Bound
 from trex_rl.experiment.storage.results import Result
+from trex_rl.files.store import Store
 from trex_rl.report import refresher
 from trex_rl.report.comparison import compare
 from trex_rl.report.gate_times import gate_time
 from trex_rl.report.publish import distinct, publish
-from trex_rl.store import Store
 
 LOW, HIGH, HIGHER = [1, 2, 3, 4, 5], [11, 12, 13, 14, 15], [21, 22, 23, 24, 25]
 GATE = {"survival_rate": Bound(min=0.8)}

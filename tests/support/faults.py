@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from helpers import SMALL, TOY, lines, rows, states, wait_for
 
-from trex_rl.store import Store
+from trex_rl.files.store import Store
 from trex_rl.training.checkpoints import read_checkpoint
 
 INTERVAL = 0.5

@@ -5,10 +5,10 @@ from functools import cache
 
 from helpers import plan
 
-from trex_rl.digests import digest
 from trex_rl.experiment.storage.records import METRICS, Manifest, State
 from trex_rl.experiment.storage.results import EVALUATION, Result
-from trex_rl.store import Store
+from trex_rl.files.digests import digest
+from trex_rl.files.store import Store
 
 
 @cache

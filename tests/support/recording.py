@@ -3,20 +3,13 @@
 PYTHONPATH=CHECKOUT_OF_THE_RELEASE python tests/support/recording.py tests/released
 """
 
-import ast
-import json
-import sys
-from pathlib import Path
-
 import gymnasium
 import numpy as np
-from trex_rl.experiment.plan import Planner
-from trex_rl.experiment.sweep import Sweep
 
-import trex_rl
 from trex_rl.envs.stage import Stage
 from trex_rl.envs.streams import Purpose, Streams
-from trex_rl.paths import SWEEPS
+from trex_rl.experiment.execution.sweep import Sweep
+from trex_rl.experiment.planning.plan import Planner
 
 IDS = {
     "balance": "Balance",
@@ -54,9 +47,9 @@ def batched_trajectory(values):
         ended = outcome.terminated | outcome.truncated
         rows.append({
             "rewards": outcome.rewards, "ended": ended,
-            "surprised": ended & False | outcome.surprised,
+            "surprised": ended & False | outcome.exogenous,
             "terms": np.array([outcome.terms[name] for name in values["reward"]]).sum(1),
-            "seen": np.hstack([task.policy_inputs(), task.true_state()]),
+            "seen": np.hstack([task.policy_inputs(), task.privileged_observations()]),
             "motion": np.column_stack([part for part in task.motion() if part is not None]),
         })  # fmt: skip
         if ended.any():
@@ -64,7 +57,7 @@ def batched_trajectory(values):
     found = {name: np.float32([row[name] for row in rows]) for name in rows[0]}
     found["seen"] = found["seen"][EVERY - 1 :: EVERY]
     found["motion"] = found["motion"][EVERY - 1 :: EVERY]
-    if symmetry := task.outline(with_state=True).symmetry:
+    if symmetry := task.env_spec(privileged=True).symmetry:
         found["mirror"] = np.hstack([mirror.sign * (1 + mirror.index) for mirror in symmetry])
     return found
 
@@ -80,41 +73,3 @@ def gymnasium_trajectory(stage):
 
 def trial_ids(sweep, *pinned, config_dirs=()):
     return [trial.record.id for trial in Sweep(Planner(pinned, config_dirs, sweep)).trials]
-
-
-def public_names():
-    """By module: each name, with its parameters if it is a function or a method."""
-    root, found = Path(trex_rl.__file__).parent, {}
-    for file in sorted(root.rglob("[!_]*.py")):
-        module = ".".join(["trex_rl", *file.relative_to(root).with_suffix("").parts])
-        found[module] = dict(_defined(ast.parse(file.read_text())))
-    return found
-
-
-def _defined(holder, prefix=""):
-    for node in holder.body:
-        if isinstance(node, ast.FunctionDef):
-            if not node.name.startswith("_") or node.name == "__init__":
-                parameters = [each.arg for each in (*node.args.args, *node.args.kwonlyargs)]
-                yield prefix + node.name, " ".join(parameters[bool(prefix) :])
-        elif isinstance(node, ast.ClassDef):
-            if not node.name.startswith("_"):
-                yield node.name, ""
-                yield from _defined(node, f"{node.name}.")
-        elif isinstance(node, ast.Assign) or (isinstance(node, ast.AnnAssign) and node.value):
-            for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
-                for name in ast.walk(target):
-                    if isinstance(name, ast.Name) and not name.id.startswith("_"):
-                        yield prefix + name.id, ""
-
-
-if __name__ == "__main__":
-    folder = Path(sys.argv[1])
-    stages = {name: busy_stage(name) for name in IDS}
-    arrays = {f"{name}/gymnasium": gymnasium_trajectory(name) for name in IDS}
-    for name, values in stages.items():
-        arrays |= {f"{name}/{part}": rows for part, rows in batched_trajectory(values).items()}
-    np.savez_compressed(folder / "trajectories.npz", **arrays)
-    ids = {file.stem: trial_ids(file.stem) for file in sorted(SWEEPS.glob("*.yaml"))}
-    for name, content in {"stages": stages, "ids": ids, "names": public_names()}.items():
-        (folder / f"{name}.json").write_text(json.dumps(content, indent=1) + "\n")

@@ -9,7 +9,7 @@ from tensorboard.backend.event_processing.plugin_event_multiplexer import EventM
 from trex_rl.experiment.storage.records import read_metrics
 from trex_rl.experiment.storage.results import load_results
 from trex_rl.experiment.tracking.tracker import Tracker
-from trex_rl.store import Store
+from trex_rl.files.store import Store
 
 
 def stored_sweep(output):

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from trex_rl.store import Store
+from trex_rl.files.store import Store
 from trex_rl.training.checkpoints import (
     Checkpoint,
     checkpoint_names,

@@ -13,7 +13,7 @@ from trex_rl.agents.rollout import Rollout
 from trex_rl.agents.settings import AgentSettings
 from trex_rl.agents.soap import Soap
 from trex_rl.agents.symmetric_weights import mirror_of
-from trex_rl.symmetry import Symmetry
+from trex_rl.envs.symmetry import Symmetry
 
 OPTIMISERS = {"adam": Adam, "soap": Soap}
 _CONSTANT_VARIANCE = 1e-10

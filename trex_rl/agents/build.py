@@ -5,8 +5,8 @@ import torch
 from trex_rl.agents.agent import Agent
 from trex_rl.agents.policy import Policy
 from trex_rl.agents.settings import AgentSettings
-from trex_rl.symmetry import Symmetry
-from trex_rl.user_code import is_reference, load_class
+from trex_rl.envs.symmetry import Symmetry
+from trex_rl.runtime.user_code import is_reference, load_class
 
 
 def agent_class(settings: AgentSettings) -> type[Agent]:

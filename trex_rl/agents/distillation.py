@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from trex_rl.agents.policy import Policy
 from trex_rl.agents.soap import Soap
-from trex_rl.symmetry import Mirror, Symmetry
+from trex_rl.envs.symmetry import Mirror, Symmetry
 
 STEPS, BATCH, RATE = 1000, 256, 5e-3
 

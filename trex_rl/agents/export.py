@@ -7,7 +7,7 @@ from torch import nn
 
 from trex_rl.agents.networks import CLIP, MIN_STD
 from trex_rl.agents.policy import Policy
-from trex_rl.observation_encoder import ObservationEncoder
+from trex_rl.envs.observation_encoder import ObservationEncoder
 
 ACTIVATIONS: dict[type, str] = {nn.ReLU: "Relu", nn.Tanh: "Tanh"}
 

@@ -14,7 +14,7 @@ from trex_rl.agents.replay import Replay, Transitions
 from trex_rl.agents.rollout import Rollout, n_step_returns
 from trex_rl.agents.settings import OffPolicySettings
 from trex_rl.agents.symmetric_weights import tie_twin_critic
-from trex_rl.symmetry import Mirror, Symmetry
+from trex_rl.envs.symmetry import Mirror, Symmetry
 
 CRITIC_HEAD_START = 500
 """Updates before an inherited actor moves: its critic must first learn the new reward."""

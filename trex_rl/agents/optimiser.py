@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from torch.optim.adam import adam
 
 from trex_rl.agents.symmetric_weights import mirror_of
+from trex_rl.envs.symmetry import Mirror
 from trex_rl.heartbeat import beat
-from trex_rl.symmetry import Mirror
 
 
 class Adam(nn.Module):

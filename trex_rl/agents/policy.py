@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from trex_rl.agents.networks import Normaliser, mlp
 from trex_rl.agents.settings import AgentSettings
 from trex_rl.agents.symmetric_weights import tie, tie_layers, unsigned
-from trex_rl.symmetry import Mirror, Symmetry
+from trex_rl.envs.symmetry import Mirror, Symmetry
 
 
 class Policy(nn.Module):

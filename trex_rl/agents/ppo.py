@@ -16,7 +16,7 @@ from trex_rl.agents.rollout import Rollout, advantages
 from trex_rl.agents.settings import PPOSettings
 from trex_rl.agents.symmetric_weights import SCALAR, tie_layers
 from trex_rl.agents.threads import side_by_side
-from trex_rl.symmetry import Symmetry
+from trex_rl.envs.symmetry import Symmetry
 
 RETURN_MEMORY = 200_000
 INHERITED_RETURNS = 10_000

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from trex_rl.agents.off_policy import OffPolicyAgent
 from trex_rl.agents.policy import SquashedGaussianPolicy
 from trex_rl.agents.settings import SACSettings
-from trex_rl.symmetry import Symmetry
+from trex_rl.envs.symmetry import Symmetry
 
 
 class SAC(OffPolicyAgent):

@@ -1,11 +1,11 @@
 """The settings of each algorithm; `conf/algorithm/` explains them. No torch is needed here."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from trex_rl.errors import BadInputError, unknown
+from trex_rl.runtime.user_code import is_reference, load_class
 from trex_rl.settings import (
     Count,
     Fraction,
@@ -13,9 +13,7 @@ from trex_rl.settings import (
     Positive,
     Settings,
     Whole,
-    with_current_keys,
 )
-from trex_rl.user_code import is_reference, load_class
 
 Layers = Annotated[tuple[Count, ...], Field(min_length=1)]
 
@@ -43,11 +41,6 @@ class AgentSettings(Settings):
     inherited_samples: Count = 200_000
     max_wait_fraction: Fraction = 1.0
     saturation_cost: NonNegative
-
-    @model_validator(mode="before")
-    @classmethod
-    def _accept_released_keys(cls, values: Any) -> Any:
-        return with_current_keys(values) if isinstance(values, Mapping) else values
 
 
 class PPOSettings(AgentSettings):

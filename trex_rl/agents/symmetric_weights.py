@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from trex_rl.agents.networks import TwinCritic
-from trex_rl.symmetry import Mirror
+from trex_rl.envs.symmetry import Mirror
 
 SCALAR = Mirror.in_place(1)
 

@@ -10,7 +10,7 @@ from trex_rl.agents.off_policy import OffPolicyAgent
 from trex_rl.agents.policy import NoisyDeterministicPolicy
 from trex_rl.agents.rollout import Rollout
 from trex_rl.agents.settings import TD3Settings
-from trex_rl.symmetry import Symmetry
+from trex_rl.envs.symmetry import Symmetry
 
 
 class TD3(OffPolicyAgent):

@@ -12,8 +12,8 @@ from trex_rl.errors import BadInputError
 from trex_rl.experiment.storage.clean import Kind, Spare, size_of, spare_files
 from trex_rl.experiment.storage.lock import driver_lock, live_driver
 from trex_rl.experiment.storage.results import load_results
+from trex_rl.files.store import Store
 from trex_rl.report.wording import disk_size
-from trex_rl.store import Store
 
 COSTS: dict[Kind, str] = {
     "leftovers": "",

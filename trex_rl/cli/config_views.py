@@ -9,13 +9,12 @@ from typing import Any
 import yaml
 
 from trex_rl.cli.options import add_config_dirs
-from trex_rl.compat.names import RENAMED_KEYS
 from trex_rl.config.files import group_files, sweep_files
 from trex_rl.config.groups import Groups
 from trex_rl.config.request import Request
 from trex_rl.config.schema import Config
 from trex_rl.errors import BadInputError, unknown
-from trex_rl.paths import CONF
+from trex_rl.files.paths import CONF
 
 INFO = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")
 
@@ -50,8 +49,7 @@ def group_options(config_dirs: Sequence[Path]) -> dict[str, list[str]]:
 
 def config_view(config: Config, key: str | None) -> str:
     values = config.model_dump(mode="json")
-    for typed in key.split(".") if key else ():
-        name = RENAMED_KEYS.get(typed, typed)
+    for name in key.split(".") if key else ():
         if not isinstance(values, dict) or name not in values:
             raise BadInputError(unknown("key", name, values if isinstance(values, dict) else ()))
         values = values[name]

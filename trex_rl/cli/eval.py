@@ -16,8 +16,8 @@ from trex_rl.envs.stage import Stage
 from trex_rl.evaluation.episodes import Evaluation, evaluate
 from trex_rl.evaluation.gates import gate_misses
 from trex_rl.evaluation.onnx_policy import OnnxPolicy
-from trex_rl.ray_startup import local_cpus
 from trex_rl.report.wording import figure
+from trex_rl.runtime.ray_startup import local_cpus
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -8,8 +8,8 @@ from importlib.metadata import version
 from typing import Any
 
 from trex_rl.errors import BadInputError
-from trex_rl.imports import heavy_imports
-from trex_rl.user_code import import_from_current_folder
+from trex_rl.runtime.imports import heavy_imports
+from trex_rl.runtime.user_code import import_from_current_folder
 
 COMMANDS = {
     "sweep": "train algorithms, stages, seeds and settings, and compare them",

@@ -13,12 +13,11 @@ from trex_rl.envs.robots.model_file import model_warnings
 from trex_rl.envs.stage import Stage
 from trex_rl.errors import BadInputError
 from trex_rl.evaluation.onnx_policy import OnnxPolicy
-from trex_rl.settings import with_current_keys
-from trex_rl.store import Store
+from trex_rl.files.store import Store
+from trex_rl.runtime.user_code import is_reference
 from trex_rl.training.configs import read_trial_config, with_stored_model
 from trex_rl.training.policies import read_policy, trial_folder
 from trex_rl.training.preflight import check_environment, check_own_code
-from trex_rl.user_code import is_reference
 
 
 def policy_source(
@@ -50,7 +49,6 @@ def _trial_config(folder: Store, overrides: Mapping[str, Override], groups: Grou
     stage = str(overrides["stage"].value) if "stage" in overrides else trained_in
     if stage != trained_in:
         base["stage"] = groups.compose("ppo", stage, "laptop")["stage"]
-    base["algorithm"] = with_current_keys(base["algorithm"])
     if is_reference(base["algorithm"]["name"]):  # Running its policy needs none of an agent's code.
         base["algorithm"] = groups.compose("ppo", "balance", "laptop")["algorithm"]
     changes = {

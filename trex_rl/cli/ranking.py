@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from rich.table import Table
 
 from trex_rl.cli.terminal import TABLE_ROWS, Terminal, plain_table
+from trex_rl.files.store import Store
 from trex_rl.report import summary
 from trex_rl.report.best import best_command, won_search
 from trex_rl.report.comparison import Comparison, Entry
 from trex_rl.report.next_steps import more_seeds
 from trex_rl.report.wording import figure
-from trex_rl.store import Store
 
 
 def tables(comparison: Comparison) -> list[Table]:

@@ -13,11 +13,11 @@ from pathlib import Path
 from trex_rl.cli.ranking import show_outcome
 from trex_rl.cli.terminal import Terminal
 from trex_rl.errors import BadInputError, unknown
+from trex_rl.files.store import Store
 from trex_rl.report.comparison import Comparison
 from trex_rl.report.page import render_page
 from trex_rl.report.paper_tables import WRITERS
 from trex_rl.report.publish import PAGE, TABLE, compare_all, publish
-from trex_rl.store import Store
 
 FIGURES = (".pdf", ".svg", ".png")
 

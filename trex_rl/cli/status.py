@@ -6,8 +6,8 @@ from collections import Counter
 from trex_rl.cli.terminal import Terminal, plain_table, progress_table
 from trex_rl.experiment.storage.lock import live_driver
 from trex_rl.experiment.storage.results import load_results
+from trex_rl.files.store import Store
 from trex_rl.report.phases import phases
-from trex_rl.store import Store
 
 SHOWN_PROBLEMS = 20
 

@@ -26,10 +26,10 @@ from trex_rl.experiment.execution.machine import is_dashboard
 from trex_rl.experiment.execution.sweep import Sweep
 from trex_rl.experiment.execution.sweep_run import LOG
 from trex_rl.experiment.planning.plan import Planner
-from trex_rl.imports import heavy_imports
-from trex_rl.ray_startup import cluster_address
 from trex_rl.report.refresher import kept_current
 from trex_rl.report.wording import counted
+from trex_rl.runtime.imports import heavy_imports
+from trex_rl.runtime.ray_startup import cluster_address
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

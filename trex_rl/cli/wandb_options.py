@@ -8,7 +8,7 @@ from trex_rl.config.schema import WandbSettings
 from trex_rl.errors import BadInputError, unknown
 from trex_rl.experiment.storage.results import Result, load_results
 from trex_rl.experiment.tracking.wandb_client import require_key
-from trex_rl.store import Store
+from trex_rl.files.store import Store
 from trex_rl.training.configs import read_trial_config
 
 KEYS = ("wandb.project", "wandb.entity")

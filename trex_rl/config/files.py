@@ -12,7 +12,7 @@ from omegaconf.errors import OmegaConfBaseException
 from trex_rl.config.overrides import AXES, Override, parse_override, spell
 from trex_rl.config.schema import Config
 from trex_rl.errors import BadInputError, unknown
-from trex_rl.paths import CONF, SWEEPS
+from trex_rl.files.paths import CONF, SWEEPS
 
 PRIMARY = "config"
 _PACKAGE_HEADER = re.compile(r"\A(?:\s*#.*\n)*?\s*#\s*@package\s+(\S+)")

@@ -18,9 +18,8 @@ from trex_rl.agents.settings import ALGORITHMS, settings_class
 from trex_rl.config.files import group_files
 from trex_rl.config.overrides import spell
 from trex_rl.errors import BadInputError, unknown
-from trex_rl.paths import CONF
-from trex_rl.settings import with_current_keys
-from trex_rl.user_code import is_reference
+from trex_rl.files.paths import CONF
+from trex_rl.runtime.user_code import is_reference
 
 GROUPS = ("algorithm", "stage", "resources")
 
@@ -55,10 +54,10 @@ class Groups:
     def compose(self, algorithm: str, stage: str, resources: str) -> dict[str, Any]:
         """The config before overrides, with the stage's settings for this algorithm applied."""
         values = self._compose(algorithm, stage, resources)
-        own = values["algorithm"] = with_current_keys(values["algorithm"])
+        own = values["algorithm"]
         name = str(own.get("name"))
         family = settings_class(name).family if is_reference(name) else name
-        tuned = with_current_keys((values["stage"].pop("tuned", None) or {}).get(family) or {})
+        tuned = (values["stage"].pop("tuned", None) or {}).get(family) or {}
         values["stage"]["name"] = stage
         if "timesteps" in tuned:
             values["stage"]["timesteps"] = tuned.pop("timesteps")
@@ -74,7 +73,7 @@ class Groups:
         content: Any = yaml.safe_load(file.read_bytes()) or {}
         bases = (re.split("[/@]", str(base)) for base in content.get("defaults") or ())
         inherited = (self._stated_keys(part) for parts in bases for part in parts)
-        return set(with_current_keys(content.get("algorithm", content))).union(*inherited)
+        return set(content.get("algorithm", content)).union(*inherited)
 
     def _compose(self, algorithm: str, stage: str, resources: str) -> dict[str, Any]:
         choices = dict(zip(GROUPS, (algorithm, stage, resources), strict=True))

@@ -14,12 +14,12 @@ from trex_rl.config.hydra_keys import asks_for_multirun, without_hydra_keys
 from trex_rl.config.overrides import Override, Range, parse_override
 from trex_rl.config.schema import SWEEP_WIDE, Config
 from trex_rl.config.scopes import Scoped, by_precedence, configure
-from trex_rl.digests import digest
 from trex_rl.envs.stage import bundled_task
 from trex_rl.errors import BadInputError
-from trex_rl.paths import SWEEPS
-from trex_rl.ray_startup import cluster_address
-from trex_rl.user_code import import_from_current_folder, is_reference
+from trex_rl.files.digests import digest
+from trex_rl.files.paths import SWEEPS
+from trex_rl.runtime.ray_startup import cluster_address
+from trex_rl.runtime.user_code import import_from_current_folder, is_reference
 
 Choices = Mapping[Scoped, Any]
 """A value for overrides that vary. One that is left out keeps the config's own."""

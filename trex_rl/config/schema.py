@@ -7,13 +7,13 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, SerializeAsAny, field_validator, model_validator
 
 from trex_rl.agents.settings import AgentSettings, settings_class
-from trex_rl.compat.names import RENAMED_KEYS
 from trex_rl.envs.stage import Stage
 from trex_rl.errors import BadInputError, unknown
 from trex_rl.evaluation.metrics import metric_names
 from trex_rl.evaluation.video import VideoSettings
+from trex_rl.files import migrate
+from trex_rl.runtime.user_code import modules_of
 from trex_rl.settings import Count, NonNegative, Positive, Settings, Whole
-from trex_rl.user_code import modules_of
 
 SWEEP_WIDE = ("output", "force", "gates", "retries", "wandb", "search")
 """Keys with one value for a whole sweep."""
@@ -124,11 +124,11 @@ class Config(Settings):
         Frozen defaults and zero weights are left out, so that keys and terms can be added
         without renaming the trials that users have stored.
         """
-        stage, released = self.stage, {new: old for old, new in RENAMED_KEYS.items()}
+        stage = self.stage
         # A default in the user's own class is not frozen, but the digest of their code covers it.
         settings = self.algorithm.model_dump(mode="json", exclude_defaults=True)
         return {
-            "algorithm": {released.get(key, key): value for key, value in settings.items()},
+            "algorithm": migrate.hashed_algorithm(settings),
             **({"terms": stage.weighted_terms} if stage.weighted_terms else {}),
             "task": stage.task,
             "evaluated": _task_identity(stage, training=False)

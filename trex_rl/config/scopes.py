@@ -9,12 +9,11 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from trex_rl.agents.settings import settings_class
-from trex_rl.compat.names import RENAMED_KEYS
 from trex_rl.config.overrides import Override
 from trex_rl.config.schema import INCIDENTAL, Config
 from trex_rl.envs.stage import TASKS, Stage, task_class
 from trex_rl.errors import BadInputError, unknown
-from trex_rl.user_code import is_reference
+from trex_rl.runtime.user_code import is_reference
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +41,6 @@ class Scoped:
             if group is None:
                 raise BadInputError(unknown("key", path[0], [*Config.model_fields, "sweep"]))
             path.insert(0, group)
-        if path[0] == "algorithm":
-            path[-1] = RENAMED_KEYS.get(path[-1], path[-1])
         return cls(override, tuple(path), **scopes)
 
     @property

@@ -6,7 +6,7 @@ import numpy as np
 
 from trex_rl.envs.legged import Term
 from trex_rl.envs.task import Task
-from trex_rl.user_code import blamed_on, load_reference
+from trex_rl.runtime.user_code import blamed_on, load_reference
 
 ROBOTS = 7
 """In a trial run: a number that no other dimension of an array is likely to have."""

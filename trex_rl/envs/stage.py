@@ -20,9 +20,9 @@ from trex_rl.envs.tasks.locomotion import Locomotion
 from trex_rl.envs.tasks.velocity import VelocityTracking
 from trex_rl.envs.tasks.walk import Walk
 from trex_rl.errors import BadInputError, unknown
-from trex_rl.paths import CONF
+from trex_rl.files.paths import CONF
+from trex_rl.runtime.user_code import is_reference, load_class, modules_of
 from trex_rl.settings import Count, Number, Settings
-from trex_rl.user_code import is_reference, load_class, modules_of
 
 TASKS: dict[str, type[Task]] = {
     "balance": Balance,

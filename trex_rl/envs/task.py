@@ -7,10 +7,10 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import numpy as np
 from gymnasium.spaces import Box
 
+from trex_rl.envs.observation_encoder import ObservationEncoder
 from trex_rl.envs.streams import Streams
-from trex_rl.observation_encoder import ObservationEncoder
+from trex_rl.envs.symmetry import Mirror, Symmetry
 from trex_rl.settings import Settings
-from trex_rl.symmetry import Mirror, Symmetry
 
 Goal = Literal["max", "min"]
 

@@ -8,9 +8,9 @@ import yaml
 
 from trex_rl.config.overrides import parse_override, spell
 from trex_rl.experiment.storage.results import Result
+from trex_rl.files.store import Store
 from trex_rl.report.comparison import Comparison
 from trex_rl.report.gate_times import lineage
-from trex_rl.store import Store
 
 BEST = "best.yaml"
 

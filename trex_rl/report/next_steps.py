@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from trex_rl.config.overrides import spell
+from trex_rl.files.store import Store
 from trex_rl.report.comparison import Comparison
 from trex_rl.report.statistics import MIN_SEEDS_TO_DECIDE
-from trex_rl.store import Store
 
 COMMAND = "command.json"
 """The words of the latest command that trained into the folder."""

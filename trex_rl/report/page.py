@@ -15,6 +15,7 @@ from trex_rl.evaluation.metrics import EIGHT, EPISODE, FURTHER, in_order
 from trex_rl.experiment.storage.lock import live_driver
 from trex_rl.experiment.storage.records import read_metrics
 from trex_rl.experiment.storage.results import VIDEO, Result, swept_keys
+from trex_rl.files.store import Store
 from trex_rl.report import curves, phases, plots, statistics, summary, wording
 from trex_rl.report.best import BEST, best_command, won_search
 from trex_rl.report.comparison import Comparison, Entry
@@ -24,7 +25,6 @@ from trex_rl.report.gate_times import lineage
 from trex_rl.report.importances import importances
 from trex_rl.report.next_steps import more_seeds
 from trex_rl.report.table import TABLE
-from trex_rl.store import Store
 from trex_rl.training.configs import CONFIG
 from trex_rl.training.policies import POLICY
 

@@ -4,13 +4,13 @@ import dataclasses
 from collections.abc import Sequence
 
 from trex_rl.experiment.storage.results import Result, load_results
+from trex_rl.files.store import Store
 from trex_rl.report.best import BEST, write_best
 from trex_rl.report.comparison import Comparison, compare
 from trex_rl.report.next_steps import store_command
 from trex_rl.report.page import render_page
 from trex_rl.report.refresher import IDLE_RATIO, REFRESH_SECONDS, kept_current
 from trex_rl.report.table import TABLE, results_csv
-from trex_rl.store import Store
 
 __all__ = ["BEST", "IDLE_RATIO", "PAGE", "REFRESH_SECONDS", "TABLE", "kept_current", "publish"]
 

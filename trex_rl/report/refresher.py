@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
 from trex_rl.errors import BadInputError
-from trex_rl.processes import repeating
-from trex_rl.store import Store
+from trex_rl.files.store import Store
+from trex_rl.runtime.processes import repeating
 
 REFRESH_SECONDS = 20
 IDLE_RATIO = 30

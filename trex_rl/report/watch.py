@@ -13,11 +13,11 @@ from urllib.parse import quote, unquote, urlsplit
 
 from plotly.offline import get_plotlyjs
 
-from trex_rl.digests import digest
 from trex_rl.errors import BadInputError
+from trex_rl.files.digests import digest
+from trex_rl.files.store import Store
 from trex_rl.report.page import render_page
 from trex_rl.report.publish import PAGE, compare_all
-from trex_rl.store import Store
 
 HOST = "127.0.0.1"
 FRESH_SECONDS = 2

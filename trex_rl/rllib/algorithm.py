@@ -15,10 +15,10 @@ from ray.rllib.utils import force_list
 from ray.rllib.utils.checkpoints import Checkpointable
 from ray.tune import Trainable
 
-from trex_rl.ray_startup import loopback_only, start_ray
 from trex_rl.rllib.config import ArrayConfig, PPOConfig, SACConfig, TD3Config
 from trex_rl.rllib.env_runner import EnvRunners
 from trex_rl.rllib.module import PolicyModule
+from trex_rl.runtime.ray_startup import loopback_only, start_ray
 from trex_rl.training.checkpoints import Checkpoint
 from trex_rl.training.iteration import Iteration, metrics_row, summed
 from trex_rl.training.rollout_worker import RolloutWorker

@@ -18,7 +18,6 @@ from trex_rl.config.groups import Groups
 from trex_rl.config.overrides import spell
 from trex_rl.config.schema import Config
 from trex_rl.errors import BadInputError, unknown
-from trex_rl.settings import with_current_keys
 from trex_rl.training.configs import training_config
 
 _DROPPED = -1
@@ -67,7 +66,7 @@ class ArrayConfig(AlgorithmConfig):
         self.log_sys_usage = False
 
     def training(self, **settings: Any) -> Self:  # type: ignore[override]
-        for name, value in with_current_keys(settings).items():
+        for name, value in settings.items():
             # Tune passes these two through here; `validate` refuses any change to them.
             if name not in (*self._training_names(), "model", "optimizer"):
                 raise BadInputError(unknown("training setting", name, self._training_names()))

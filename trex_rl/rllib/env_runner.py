@@ -15,8 +15,8 @@ from ray.rllib.env.env_runner_group import EnvRunnerGroup
 
 from trex_rl.config.schema import Config
 from trex_rl.errors import BadInputError
+from trex_rl.runtime.user_code import check_code_is, loaded_code_digest
 from trex_rl.training.rollout_worker import RolloutWorker, Sample
-from trex_rl.user_code import check_code_is, loaded_code_digest
 
 RUNNER_PATIENCE = 300
 """Seconds to wait while no rollout worker answers."""

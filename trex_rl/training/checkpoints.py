@@ -11,7 +11,7 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from trex_rl.store import FORMAT, Store
+from trex_rl.files.store import FORMAT, Store
 
 KEPT = 2
 _NAME = re.compile(r"checkpoint-\d+\.safetensors")

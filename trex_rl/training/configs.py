@@ -17,9 +17,10 @@ from trex_rl.envs.gym_task import GymTask
 from trex_rl.envs.robots.model_file import model_warnings, pack_model
 from trex_rl.envs.task import EnvSpec
 from trex_rl.errors import BadInputError
-from trex_rl.store import Store
+from trex_rl.files import migrate
+from trex_rl.files.store import Store
+from trex_rl.runtime.user_code import import_from_current_folder
 from trex_rl.training.preflight import check_body, check_environment, check_own_code
-from trex_rl.user_code import import_from_current_folder
 
 CONFIG = "config.yaml"
 MODEL = "model.mjz"
@@ -66,8 +67,8 @@ def write_trial_config(folder: Store, config: Config) -> None:
 
 def read_trial_config(folder: Store) -> dict[str, Any]:
     try:
-        return dict(yaml.safe_load(folder.read(CONFIG)))
-    except (yaml.YAMLError, TypeError, ValueError) as error:
+        return migrate.config(dict(yaml.safe_load(folder.read(CONFIG))))
+    except (yaml.YAMLError, KeyError, TypeError, ValueError) as error:
         raise BadInputError(f"Cannot read {folder / CONFIG}: {error}") from None
 
 

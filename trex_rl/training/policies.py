@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from trex_rl.errors import BadInputError, unknown
-from trex_rl.paths import PRETRAINED
-from trex_rl.store import Store
+from trex_rl.files.paths import PRETRAINED
+from trex_rl.files.store import Store
 from trex_rl.training.configs import CONFIG
 
 POLICY = "policy.onnx"

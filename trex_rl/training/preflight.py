@@ -15,7 +15,7 @@ from trex_rl.envs.physics import PhysicsSettings
 from trex_rl.envs.stability import check_stability
 from trex_rl.envs.stage import Stage
 from trex_rl.envs.streams import Purpose, Streams
-from trex_rl.user_code import blamed_on, is_reference
+from trex_rl.runtime.user_code import blamed_on, is_reference
 
 _TINY = {
     "num_envs": ROBOTS, "rollout_length": 8, "learning_starts": 0, "replay_size": 1000,

@@ -24,7 +24,7 @@ from trex_rl.envs.streams import Purpose, generator
 from trex_rl.errors import BadInputError, DivergedError
 from trex_rl.evaluation.episodes import Evaluation, evaluate
 from trex_rl.evaluation.onnx_policy import OnnxPolicy
-from trex_rl.store import Store
+from trex_rl.files.store import Store
 from trex_rl.training.checkpoints import Checkpoint, read_checkpoint, write_checkpoint
 from trex_rl.training.configs import (
     stored_config,

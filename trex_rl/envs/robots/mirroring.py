@@ -6,7 +6,7 @@ from typing import NamedTuple
 import mujoco
 import numpy as np
 
-from trex_rl.symmetry import Mirror
+from trex_rl.envs.symmetry import Mirror
 
 VECTOR = Mirror.in_place(1, -1, 1)
 ROTATION = Mirror.in_place(-1, 1, -1)

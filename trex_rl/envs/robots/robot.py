@@ -13,7 +13,7 @@ from trex_rl.envs.geometry import GRAVITY
 from trex_rl.envs.robots.actuators import control_ranges
 from trex_rl.envs.robots.measuring import root_joint, starting_pose
 from trex_rl.envs.robots.mirroring import JointMirrors, joint_mirrors
-from trex_rl.symmetry import Mirror
+from trex_rl.envs.symmetry import Mirror
 
 CONTACT_LOAD = 0.02
 """A foot is down when it carries this share of the body's weight."""

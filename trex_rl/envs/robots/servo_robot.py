@@ -9,8 +9,8 @@ from trex_rl.envs.robots.anatomy import Anatomy, AnatomySettings, body_name, joi
 from trex_rl.envs.robots.measuring import fixed_geoms
 from trex_rl.envs.robots.model_file import floor_height, load_body
 from trex_rl.envs.robots.robot import FallLimits, Robot, Servos
+from trex_rl.envs.symmetry import Mirror
 from trex_rl.settings import NonNegative, Positive
-from trex_rl.symmetry import Mirror
 
 COARSE_TIMESTEP, LOOP_TIMESTEP = 0.01, 0.004
 """Closed loops come apart at steps that are longer than the second."""

@@ -8,7 +8,7 @@ import numpy as np
 from trex_rl.envs.geometry import length
 from trex_rl.envs.robots.measuring import own_geoms, root_joint
 from trex_rl.envs.robots.mirroring import ROTATION, VECTOR
-from trex_rl.symmetry import Mirror
+from trex_rl.envs.symmetry import Mirror
 
 FOOT_BAND, SOLE_BAND = 0.08, 0.02
 """Of the trunk's height: how near a foot comes to the lowest point, and a sole to its foot's."""

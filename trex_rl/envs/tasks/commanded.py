@@ -5,9 +5,9 @@ import numpy as np
 from trex_rl.envs.commands import Commands
 from trex_rl.envs.geometry import dot, unit
 from trex_rl.envs.legged import LeggedEnv
+from trex_rl.envs.observation_encoder import ObservationEncoder
 from trex_rl.envs.overlay import Overlay, command_overlay
 from trex_rl.envs.task import Motion
-from trex_rl.observation_encoder import ObservationEncoder
 
 
 class Commanded(LeggedEnv):

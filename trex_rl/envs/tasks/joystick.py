@@ -10,6 +10,7 @@ from trex_rl.envs.physics import PhysicsSettings
 from trex_rl.envs.robots.go1.robot import Go1Robot
 from trex_rl.envs.robots.mirroring import VECTOR
 from trex_rl.envs.robots.robot import FallLimits, Robot
+from trex_rl.envs.symmetry import Mirror, Symmetry
 from trex_rl.envs.task import Outcome
 from trex_rl.envs.tasks.commanded import Commanded
 from trex_rl.envs.tasks.joystick_inputs import (
@@ -29,7 +30,6 @@ from trex_rl.envs.tasks.joystick_scores import (
 )
 from trex_rl.envs.terrain import ROUGH_CENTRE, RoughPatch, add_ground
 from trex_rl.settings import Fraction, Positive, Whole
-from trex_rl.symmetry import Mirror, Symmetry
 
 STILL_COMMAND = 0.01
 ROUGH_START_LIFT = 0.35 - Go1Robot.standing_height

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from trex_rl.envs.observation_encoder import ObservationEncoder
 from trex_rl.envs.robots.mirroring import ROTATION, VECTOR
-from trex_rl.observation_encoder import ObservationEncoder
+from trex_rl.envs.symmetry import Mirror
 from trex_rl.settings import NonNegative, Positive, Settings
-from trex_rl.symmetry import Mirror
 
 TRUNK_MIRROR = Mirror.join(VECTOR, ROTATION, VECTOR)
 COMMAND_MIRROR = Mirror.in_place(1, -1, -1)

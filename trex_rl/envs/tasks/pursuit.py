@@ -14,10 +14,10 @@ from trex_rl.envs.robots.mirroring import ROTATION, VECTOR
 from trex_rl.envs.robots.robot import Robot
 from trex_rl.envs.robots.servo_robot import RobotSettings, ServoRobot
 from trex_rl.envs.robots.trex.robot import TRexRobot
+from trex_rl.envs.symmetry import Mirror, Symmetry
 from trex_rl.envs.task import Motion
 from trex_rl.envs.terms import gait, joints, trunk
 from trex_rl.settings import Settings
-from trex_rl.symmetry import Mirror, Symmetry
 
 PREY_HEIGHT = 0.5
 PREY_RADIUS = 0.25

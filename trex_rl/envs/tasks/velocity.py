@@ -7,10 +7,12 @@ import numpy as np
 from trex_rl.envs.commands import MixedCommands
 from trex_rl.envs.disturbances import Hardware, SteadyPushes
 from trex_rl.envs.geometry import GRAVITY, dot, length
+from trex_rl.envs.observation_encoder import ObservationEncoder
 from trex_rl.envs.robots.anatomy import AnatomySettings
 from trex_rl.envs.robots.mirroring import ROTATION, VECTOR
 from trex_rl.envs.robots.robot import Robot
 from trex_rl.envs.robots.servo_robot import RobotSettings, ServoRobot
+from trex_rl.envs.symmetry import Mirror, Symmetry
 from trex_rl.envs.task import Outcome
 from trex_rl.envs.tasks.commanded import Commanded
 from trex_rl.envs.tasks.joystick_inputs import COMMAND_MIRROR
@@ -21,9 +23,7 @@ from trex_rl.envs.tasks.velocity_scores import (
     TERMS,
     velocity_metrics,
 )
-from trex_rl.observation_encoder import ObservationEncoder
 from trex_rl.settings import Fraction, NonNegative, Positive, Span
-from trex_rl.symmetry import Mirror, Symmetry
 
 COMMAND_RANGES = np.array([(-0.6, -0.5, -1.0), (1.1, 0.5, 1.0)])
 USUAL_SIZES = (0.25, 1.0)

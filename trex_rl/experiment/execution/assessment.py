@@ -4,7 +4,6 @@ from typing import Any
 
 from trex_rl.config.schema import Config
 from trex_rl.deploy.bundle import deploy_files
-from trex_rl.digests import digest
 from trex_rl.envs.streams import Purpose
 from trex_rl.evaluation.episodes import Evaluation, evaluate
 from trex_rl.evaluation.onnx_policy import OnnxPolicy
@@ -14,8 +13,9 @@ from trex_rl.experiment.storage.records import (
     State,
 )
 from trex_rl.experiment.storage.results import EPISODES, EVALUATION, VIDEO, whole_file
+from trex_rl.files.digests import digest
+from trex_rl.files.store import Store
 from trex_rl.heartbeat import delegated
-from trex_rl.store import Store
 from trex_rl.training.configs import CONFIG, MODEL
 from trex_rl.training.policies import POLICY
 from trex_rl.training.trainer import Trainer

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 
 from trex_rl.config.schema import Resources
 from trex_rl.experiment.execution.machine import CONNECT_SECONDS, check_address, is_dashboard
-from trex_rl.ray_startup import QUIET, keep_ray_local, local_cpus
+from trex_rl.runtime.ray_startup import QUIET, keep_ray_local, local_cpus
 
 
 def slots(requests: Collection[Resources], address: str | None) -> int | None:

@@ -16,9 +16,9 @@ from trex_rl.config.schema import Resources
 from trex_rl.errors import BadInputError
 from trex_rl.experiment.execution.capacity import slots_on
 from trex_rl.experiment.execution.shipping import runtime_env
-from trex_rl.processes import repeating
-from trex_rl.ray_startup import has_fixed_size, start_local_ray
-from trex_rl.store import Store
+from trex_rl.files.store import Store
+from trex_rl.runtime.processes import repeating
+from trex_rl.runtime.ray_startup import has_fixed_size, start_local_ray
 
 PROBE_SECONDS = 120
 LOOK_SECONDS = 2

@@ -10,9 +10,9 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from trex_rl.experiment.execution.attempt import Attempt
 from trex_rl.experiment.storage.records import State
+from trex_rl.files.store import Store
 from trex_rl.heartbeat import cause_of_death, was_silent
-from trex_rl.ray_startup import session_folder
-from trex_rl.store import Store
+from trex_rl.runtime.ray_startup import session_folder
 
 ANSWER_SECONDS = 60
 

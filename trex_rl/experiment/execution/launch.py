@@ -14,7 +14,7 @@ from ray.tune.search import Searcher
 from trex_rl.experiment.execution.attempt import Attempt
 from trex_rl.experiment.execution.deaths import carried_result, inquest
 from trex_rl.experiment.execution.trainable import TrialActor
-from trex_rl.ray_startup import session_folder, surviving_memory_kills
+from trex_rl.runtime.ray_startup import session_folder, surviving_memory_kills
 
 # The trials' folders are the record. Tune's own snapshots grow with every trial and are never read.
 TUNE_SETTINGS = {

@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 
 from trex_rl.config.schema import Resources
 from trex_rl.errors import BadInputError
-from trex_rl.ray_startup import local_cpus
-from trex_rl.store import Store
+from trex_rl.files.store import Store
+from trex_rl.runtime.ray_startup import local_cpus
 
 CONNECT_SECONDS = 10
 

@@ -3,7 +3,7 @@
 import uuid
 from contextlib import suppress
 
-from trex_rl.store import Store
+from trex_rl.files.store import Store
 
 PREFIX = ".permit-"
 

@@ -6,8 +6,8 @@ from contextlib import AbstractContextManager, suppress
 
 from trex_rl.experiment.execution.attempt import Attempt
 from trex_rl.experiment.storage.records import State
-from trex_rl.processes import repeating
-from trex_rl.store import Store
+from trex_rl.files.store import Store
+from trex_rl.runtime.processes import repeating
 
 READS_PER_SECOND = 50
 REMOTE_SECONDS = 15

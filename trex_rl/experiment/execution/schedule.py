@@ -9,7 +9,7 @@ from trex_rl.experiment.planning.plan import Trial
 from trex_rl.experiment.storage.ownership import hand_over
 from trex_rl.experiment.storage.records import Manifest, State, rung_name, trial_path
 from trex_rl.experiment.storage.results import VIDEO, Result
-from trex_rl.store import Store
+from trex_rl.files.store import Store
 from trex_rl.training.checkpoints import read_checkpoint
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from trex_rl.paths import CONF, PACKAGE, SWEEPS
-from trex_rl.ray_startup import QUIET, metadata_choice
-from trex_rl.user_code import own_location
+from trex_rl.files.paths import CONF, PACKAGE, SWEEPS
+from trex_rl.runtime.ray_startup import QUIET, metadata_choice
+from trex_rl.runtime.user_code import own_location
 
 _JUNK = shutil.ignore_patterns("__pycache__", ".*")
 

@@ -7,8 +7,8 @@ from trex_rl.experiment.execution.machine import check_address, check_fits_here,
 from trex_rl.experiment.execution.sweep_run import Observer, Run
 from trex_rl.experiment.planning.plan import Planner
 from trex_rl.experiment.storage.lock import driver_lock
-from trex_rl.ray_startup import keep_ray_local
-from trex_rl.store import Store
+from trex_rl.files.store import Store
+from trex_rl.runtime.ray_startup import keep_ray_local
 
 
 class Sweep:

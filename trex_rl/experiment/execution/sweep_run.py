@@ -18,9 +18,9 @@ from trex_rl.experiment.execution.schedule import Schedule
 from trex_rl.experiment.storage.records import Manifest, State, code_version
 from trex_rl.experiment.storage.results import Result
 from trex_rl.experiment.tracking.tracker import Tracker
-from trex_rl.imports import heavy_imports
-from trex_rl.processes import Interruption, descendants, end_processes, output_to
-from trex_rl.ray_startup import remove_sessions
+from trex_rl.runtime.imports import heavy_imports
+from trex_rl.runtime.processes import Interruption, descendants, end_processes, output_to
+from trex_rl.runtime.ray_startup import remove_sessions
 
 if TYPE_CHECKING:
     from trex_rl.experiment.execution.sweep import Sweep

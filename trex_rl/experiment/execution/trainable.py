@@ -17,7 +17,7 @@ from trex_rl.errors import BadInputError, DivergedError, is_disk_full
 from trex_rl.experiment.execution.attempt import Attempt
 from trex_rl.experiment.execution.deaths import SpentWorkerError, report_file
 from trex_rl.heartbeat import place_of, watched
-from trex_rl.imports import heavy_imports
+from trex_rl.runtime.imports import heavy_imports
 
 MAX_GROWTH = 256 * 2**20
 """Bytes that a worker may keep between attempts, over what it had before its first."""

@@ -23,14 +23,14 @@ from trex_rl.experiment.storage.records import (
     trial_path,
 )
 from trex_rl.experiment.storage.results import whole_file
+from trex_rl.files.store import Store
 from trex_rl.heartbeat import beat, delegated
-from trex_rl.store import Store
+from trex_rl.runtime.user_code import check_code_is
 from trex_rl.training.checkpoints import Checkpoint, read_checkpoint, write_checkpoint
 from trex_rl.training.configs import write_trial_config
 from trex_rl.training.iteration import Iteration, metrics_row
 from trex_rl.training.policies import POLICY
 from trex_rl.training.trainer import Trainer
-from trex_rl.user_code import check_code_is
 
 REPORTS = 100
 """Lines of `metrics.jsonl` over a trial's budget,"""

@@ -6,11 +6,12 @@ from pathlib import Path
 from safetensors.numpy import save
 
 from trex_rl.config.schema import Config
-from trex_rl.digests import digest
 from trex_rl.envs.robots.model_file import model_warnings, pack_model
 from trex_rl.envs.stage import Bound, Stage
 from trex_rl.envs.task import EnvSpec
 from trex_rl.experiment.storage.records import CODE
+from trex_rl.files.digests import digest
+from trex_rl.runtime.user_code import code_digest, is_reference, own_files
 from trex_rl.training.preflight import (
     check_body,
     check_environment,
@@ -19,7 +20,6 @@ from trex_rl.training.preflight import (
     physics_of,
 )
 from trex_rl.training.warm_start import Shape, actor_shape, check_inherits, read_start
-from trex_rl.user_code import code_digest, is_reference, own_files
 
 MAX_PROBES = 8
 """Settings of one body or environment that are played before a sweep. Each takes about a second."""

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from trex_rl.errors import BadInputError
 from trex_rl.experiment.storage.records import Manifest
-from trex_rl.store import Store
+from trex_rl.files.store import Store
 
 SHORT, LONG = 8, 16
 

@@ -11,7 +11,6 @@ from typing import Any
 from trex_rl.config.overrides import MAX_TRIALS
 from trex_rl.config.request import Choices, Request
 from trex_rl.config.schema import Config
-from trex_rl.digests import digest
 from trex_rl.envs.physics import PhysicsSettings
 from trex_rl.envs.stage import Stage
 from trex_rl.envs.streams import Purpose, Streams
@@ -20,7 +19,8 @@ from trex_rl.evaluation.gates import MIN_EPISODES
 from trex_rl.experiment.planning.inputs import Inputs
 from trex_rl.experiment.planning.names import SettingNames
 from trex_rl.experiment.storage.records import Record
-from trex_rl.user_code import is_reference, modules_of
+from trex_rl.files.digests import digest
+from trex_rl.runtime.user_code import is_reference, modules_of
 
 
 @dataclass(frozen=True)

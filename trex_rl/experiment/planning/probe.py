@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from trex_rl.config.schema import Config
 from trex_rl.evaluation.video import Scene, VideoError, record
-from trex_rl.imports import heavy_imports
+from trex_rl.runtime.imports import heavy_imports
 
 if TYPE_CHECKING:
     from trex_rl.training.trainer import Trainer

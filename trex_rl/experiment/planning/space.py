@@ -11,9 +11,9 @@ from optuna.distributions import (
 
 from trex_rl.config.overrides import Range
 from trex_rl.config.scopes import Scoped
-from trex_rl.digests import digest
 from trex_rl.errors import BadInputError
 from trex_rl.experiment.planning.plan import Planner, Trial, check_size
+from trex_rl.files.digests import digest
 
 
 class Space:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 from trex_rl.experiment.planning.plan import Trial
 from trex_rl.experiment.storage.records import Manifest
 from trex_rl.experiment.storage.results import load_results
-from trex_rl.store import Store
+from trex_rl.files.store import Store
 
 if TYPE_CHECKING:
     from trex_rl.experiment.planning.space import Space

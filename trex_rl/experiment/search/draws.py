@@ -14,7 +14,6 @@ from optuna.distributions import (
 )
 from optuna.trial import TrialState, create_trial
 
-from trex_rl.digests import digest
 from trex_rl.envs.stage import Bound
 from trex_rl.experiment.execution.schedule import Schedule
 from trex_rl.experiment.planning.plan import Trial
@@ -22,6 +21,7 @@ from trex_rl.experiment.planning.space import Space
 from trex_rl.experiment.search.pruning import Pruner
 from trex_rl.experiment.storage.records import Draw, rung_name
 from trex_rl.experiment.storage.results import Metrics, Result
+from trex_rl.files.digests import digest
 
 RANDOM_DRAWS = 8
 """Settings that TPE draws at random before it trusts its model."""

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from pyarrow import fs
 
 from trex_rl.experiment.storage.results import Result, load_results
-from trex_rl.store import PARTIAL, Store
+from trex_rl.files.store import PARTIAL, Store
 from trex_rl.training.checkpoints import checkpoint_names, read_checkpoint
 
 Kind = Literal["leftovers", "earlier checkpoints", "last checkpoints", "offline W&B runs"]

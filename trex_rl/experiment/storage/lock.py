@@ -17,8 +17,8 @@ from typing import Any
 import psutil
 
 from trex_rl.errors import BadInputError
-from trex_rl.processes import find_process, repeating
-from trex_rl.store import Store
+from trex_rl.files.store import Store
+from trex_rl.runtime.processes import find_process, repeating
 
 LEASE = "driver.json"
 CLAIM = ".driver-"

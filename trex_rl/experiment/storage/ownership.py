@@ -8,7 +8,7 @@ check or finds nothing to move, however long it was held up in between.
 
 from contextlib import suppress
 
-from trex_rl.store import PARTIAL, Store
+from trex_rl.files.store import PARTIAL, Store
 
 OWNER = ".owner"
 

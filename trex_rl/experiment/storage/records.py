@@ -7,11 +7,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from trex_rl.digests import digest
 from trex_rl.envs.stage import Bound
 from trex_rl.errors import BadInputError
-from trex_rl.paths import PACKAGE
-from trex_rl.store import FORMAT, Store
+from trex_rl.files.digests import digest
+from trex_rl.files.paths import PACKAGE
+from trex_rl.files.store import FORMAT, Store
 
 MANIFEST = "sweep.json"
 SPARE_MANIFEST = ".sweep.json"

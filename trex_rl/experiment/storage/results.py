@@ -9,12 +9,12 @@ from typing import Any
 from pydantic import BaseModel, TypeAdapter
 
 from trex_rl.config.overrides import spell
-from trex_rl.digests import digest
 from trex_rl.errors import BadInputError
 from trex_rl.evaluation.gates import gate_misses
 from trex_rl.evaluation.onnx_policy import OnnxPolicy
 from trex_rl.experiment.storage.records import MANIFEST, STATE, Manifest, Record, State, Status
-from trex_rl.store import Store
+from trex_rl.files.digests import digest
+from trex_rl.files.store import Store
 from trex_rl.training.policies import POLICY
 
 EVALUATION = "eval.json"

@@ -15,11 +15,11 @@ from typing import Any
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from trex_rl.digests import digest
 from trex_rl.experiment.storage.records import Record, read_metrics
 from trex_rl.experiment.storage.results import Result, shown
 from trex_rl.experiment.tracking.logged import final_row, logged_values, outcome
-from trex_rl.store import Store
+from trex_rl.files.digests import digest
+from trex_rl.files.store import Store
 
 FOLDER = "tensorboard"
 RECEIPTS = "written.json"

@@ -15,8 +15,8 @@ import psutil
 from trex_rl.config.schema import WandbSettings
 from trex_rl.experiment.storage.results import Result
 from trex_rl.experiment.tracking.updates import END, encode
-from trex_rl.processes import end_processes
-from trex_rl.store import Store
+from trex_rl.files.store import Store
+from trex_rl.runtime.processes import end_processes
 
 WORK_SECONDS = 60
 """Allowed on top of the server's timeout before the logger itself counts as stuck."""

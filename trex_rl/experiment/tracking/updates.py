@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from trex_rl.experiment.storage.records import Record, State
 from trex_rl.experiment.storage.results import Result
-from trex_rl.store import Store
+from trex_rl.files.store import Store
 
 END = "end"
 """The driver's last line."""

@@ -14,8 +14,8 @@ from trex_rl.experiment.storage.results import Result, load_results
 from trex_rl.experiment.tracking.tensorboard_files import TensorBoardFiles
 from trex_rl.experiment.tracking.tracker import LIVE_SECONDS
 from trex_rl.experiment.tracking.updates import END, Backlog
-from trex_rl.processes import descendants, end_processes, repeating
-from trex_rl.store import Store
+from trex_rl.files.store import Store
+from trex_rl.runtime.processes import descendants, end_processes, repeating
 
 OPEN_FILES = 4096
 """Each live W&B run holds one, and a shell often allows only 1,024 or 256."""

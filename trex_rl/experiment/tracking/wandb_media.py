@@ -7,7 +7,7 @@ from pathlib import Path
 import wandb
 
 from trex_rl.experiment.storage.results import VIDEO, Result, setting_labels, whole_file
-from trex_rl.store import Store
+from trex_rl.files.store import Store
 from trex_rl.training.policies import POLICY
 
 SUMMARY_VIDEOS = 100

@@ -15,13 +15,13 @@ from typing import Any, Self
 import wandb
 
 from trex_rl.config.schema import WandbSettings
-from trex_rl.digests import digest
 from trex_rl.experiment.storage.records import read_metrics
 from trex_rl.experiment.storage.results import VIDEO, Result
 from trex_rl.experiment.tracking.logged import final_row, logged_values, outcome
 from trex_rl.experiment.tracking.wandb_client import destination, has_key
 from trex_rl.experiment.tracking.wandb_media import SUMMARY_VIDEOS, Media
-from trex_rl.store import Store
+from trex_rl.files.digests import digest
+from trex_rl.files.store import Store
 from trex_rl.training.configs import CONFIG, read_trial_config
 
 __all__ = ["RECEIPTS", "SUMMARY_VIDEOS", "UploadError", "WandbRuns", "config_key", "has_key"]

@@ -15,7 +15,7 @@ from trex_rl.experiment.storage.results import VIDEO, Result, swept_keys
 from trex_rl.experiment.tracking.logged import final_row, stage_copy
 from trex_rl.experiment.tracking.wandb_client import destination
 from trex_rl.experiment.tracking.wandb_runs import config_key
-from trex_rl.store import Store
+from trex_rl.files.store import Store
 
 SHOWN_RUNS = 100
 """In a panel. W&B's default of 10 would leave out whole stages."""

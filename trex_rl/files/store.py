@@ -21,7 +21,7 @@ os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")
 
 from pyarrow import fs
 
-FORMAT = 1
+FORMAT = 2
 """Of all that is stored. A change to the files raises it, and needs a migration."""
 PARTIAL = ".partial"
 PATIENCE = 120

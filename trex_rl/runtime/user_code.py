@@ -14,9 +14,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from trex_rl.digests import digest
 from trex_rl.errors import BadInputError, unknown
-from trex_rl.paths import PACKAGE
+from trex_rl.files.digests import digest
+from trex_rl.files.paths import PACKAGE
 
 Base = TypeVar("Base")
 _ENTRY_POINT = re.compile(r"(\w+(?:\.\w+)*):\w+")

@@ -1,0 +1,1 @@
+"""Where files are, what they are called, and how they are written whole."""

@@ -1,0 +1,1 @@
+"""What steps the robots: MuJoCo itself, or the same equations compiled for one model."""
