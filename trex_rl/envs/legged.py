@@ -139,6 +139,15 @@ class LeggedEnv(MujocoTask):
         self.qpos[ids] = self.robot.pose
         self.position[ids] += self.ground.begin(ids)
 
+    def curriculum(self) -> np.ndarray:
+        if isinstance(self.ground, Course):
+            return self.ground.levels[:, None].copy()
+        return super().curriculum()
+
+    def restore_curriculum(self, rows: np.ndarray) -> None:
+        if isinstance(self.ground, Course):
+            self.ground.levels[:] = rows[:, 0]
+
     def succeeded(self) -> np.ndarray:
         """Whether an episode that ends now earns harder terrain."""
         return ~self.fallen

@@ -143,6 +143,13 @@ class Task(ABC):
         """Factors on the gate's bounds, for a body of another size than they were stated for."""
         return {}
 
+    def curriculum(self) -> np.ndarray:
+        """How far each environment has come, such as its terrain's level. Checkpoints keep it."""
+        return np.zeros((self.num_envs, 0), int)
+
+    def restore_curriculum(self, rows: np.ndarray) -> None:  # noqa: B027  Most tasks have none.
+        """Call before the first `reset`."""
+
     def motion(self) -> Motion | None:
         return None
 
