@@ -38,10 +38,18 @@ Span = Annotated[
     tuple[NonNegative, NonNegative], BeforeValidator(_as_span), AfterValidator(_ordered)
 ]
 """A number, or `[low, high]` to draw from."""
+Range = Annotated[tuple[Number, Number], BeforeValidator(_as_span), AfterValidator(_ordered)]
+"""The same, with either sign."""
 
 
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @classmethod
+    def group(cls, key: str) -> "type[Settings] | None":
+        """The class of a key that has keys of its own."""
+        default = cls.model_fields[key].default if key in cls.model_fields else None
+        return type(default) if isinstance(default, Settings) else None
 
     @classmethod
     def parse(cls, values: Mapping[str, Any], prefix: str = "") -> Self:

@@ -1,25 +1,73 @@
-task: go1
+# The Go1 joystick task of MuJoCo Playground. joystick.yaml explains the keys.
+task: joystick
 parent: null
 timesteps: 13000000
 objective: reward      # by the original weights, as the mean of the tests
 gate:
   falls: {max: 0.05}
 
-pushed: 0              # the share of episodes with shoves,
-rough: 0               # on rough ground,
-randomised: 0          # and with their own friction, masses and joint zeros
+model: null            # the Go1 with the published servos and IMU
+friction: 0.6
+terrain: rough
+rough: 0
+terrain_height: 0.05
+terrain_spacing: 0.078125
+terrain_friction: 1.0
+terrain_levels: 1
 ground_seed: 0
-shove_strength: 1
-shove_seconds: 2       # the mean wait for the next one
-command_seconds: 5     # the mean time between changes of the command
-sideways: 0.25         # the share of new sideways speeds that are not zero
-reversals: 0           # the share of new commands that are the opposite of the last
-fallen_tilt: 90        # degrees
-floored: true          # a step's reward is never below zero
+heights_from_floor: true
+
+observations: [velocity, gyro, gravity, joint_pos, joint_vel, earlier_action, earlier_command]
+privileged: [
+  centred_velocity, gyro, gravity, feet_down, air_time, step_peaks, foot_heights,
+  ground_under_feet, push, push_to_come, centred_command, height, on_terrain,
+]
+noise: 1
+sensor_noise: {velocity: 0.1, gyro: 0.2, gravity: 0.05, joint_pos: 0.03, joint_vel: 1.5}
+quiet: 0
+encoder: {memory: null, rests: false, rhythmic_velocity: true}
 clock:                 # the trot clock that our policies keep
   hertz: 2.4
   per_command: 0.5     # it quickens by this for each m/s commanded,
   per_error: 1.0       # and for each m/s off the command
+
+commands: {forward: [-1.5, 1.5], sideways: [-0.8, 0.8], turn: [-1.2, 1.2]}
+speed: 1
+command_seconds: 5
+standing: 0
+forward: 0.9
+sideways: 0.25
+turning: 0.5
+redrawn: 0.5
+reversals: 0
+whole_first_command: true
+
+start: {angles: 0, place: 0.5, heading: 180, speed: 0.5}
+pushed: 0
+push_speed: [0, 0.955]
+push_interval: [1, 3]
+push_seconds: [0.05, 0.2]
+shoves: true
+randomised: 0
+randomisation:
+  friction: [0.4, 1.0]
+  mass: [0.92, 1.08]
+  link_masses: [0.9, 1.1]
+  centre_of_mass: 0.18
+  gains: 1
+  gain_spread: 0
+  armature: [1, 1.05]
+  joint_friction: [0.9, 1.1]
+  zeros: 0.05
+  delay: 0
+phase_in: 0
+
+scores: playground
+floored: true          # a step's reward is never below zero
+fallen_tilt: 90
+stumbling_speed: null
+stands_from: 0
+
 tests:                 # evaluation runs each
   flat: {pushed: 0, rough: 0}
   pushes: {pushed: 1, rough: 0}
@@ -29,8 +77,8 @@ training:              # what differs while training
   rough: 0.4
   randomised: 0.1
   ground_seed: 1
-  shove_strength: 1.3
-  shove_seconds: 1.2
+  push_speed: [0, 1.24]
+  push_interval: [0.6, 1.8]
   command_seconds: 2.5
   fallen_tilt: 45
   floored: false       # the floor hides how to recover from a stumble

@@ -24,17 +24,68 @@ size: null             # the height in metres that scales speeds, heights and pu
 payload: 0             # kilograms added to the trunk
 motor_strength: 1      # a factor on every torque limit
 control_period: null   # seconds; null is about 0.02
+delay: 0               # seconds from a target to the servo
+friction: null         # of every contact; null is the file's
 terrain: flat          # or rough, slopes or stairs
 terrain_height: null   # metres of a bump or a step at the hardest level
 
-speed: 1               # a factor on the range of commands
+# What the policy sees, and what the critic sees besides. Your own are module:function.
+observations: [gyro, gravity, joint_pos, joint_vel, command]
+privileged: [
+  planar_velocity, mean_velocity, velocity, gravity, feet_down, relative_foot_heights,
+  relative_height,
+]
+height_scan: false     # the policy also sees the ground's height on a grid around it
+noise: 0               # a factor on the sensors' noise
+sensor_noise: {}       # {OBSERVATION: REACH} in place of an observation's own noise
+quiet: 0.5             # the fraction of episodes whose noise is turned down at random
+clock: null            # {hertz, per_command, per_error} in place of the gait's own clock
+encoder:               # what the policy works out for itself
+  memory: 0.1          # seconds over which it averages its observations, or null
+  rests: true          # whether the command is zero
+  rhythmic_velocity: false  # the velocity times the clock, as it always does for the command
+
+# Speeds are stated for robots 0.25 to 1 m high. Beyond those, they go with the root of the size.
+commands:
+  forward: [-0.6, 1.1]   # m/s
+  sideways: [-0.5, 0.5]  # m/s, to the left
+  turn: [-1, 1]          # rad/s
+speed: 1               # a factor on those ranges
 command_seconds: 5     # the mean time between new commands
 standing: 0.12         # the fraction of commands that ask it to stand
-trunk_height: 0.96     # of its height in the pose; the height term allows 0.05 either way
+forward: 0.85          # the fractions of the others in which each part is not zero
+sideways: 0.85
+turning: 0.85
+redrawn: 1             # the chance that a new command replaces each part of the last
+reversals: 0           # the fraction of new commands that are the opposite of the last
+whole_first_command: false  # no part of an episode's first command is zero
+
+start: {angles: 0.02, place: 0, heading: 0, speed: 0}  # off the pose: rad, m, degrees, m/s and rad/s
 pushed: 0              # the fraction of episodes with pushes,
-push_speed: [0.3, 0.6] # which add this many m/s
-randomised: 0          # the fraction with their own mass, friction, gains and delay
-noise: 0               # a factor on the sensors' noise
+push_speed: [0.3, 0.6] # which add this many m/s,
+push_interval: [1.5, 4]  # after this many seconds,
+push_seconds: 0.1      # within this many
+shoves: false          # true: half a sine, at the same strength and rhythm for a whole episode
+randomised: 0          # the fraction of episodes that draw from these ranges:
+randomisation:
+  friction: [0.4, 1.2]
+  mass: [0.95, 1.15]   # a factor on the whole; the trunk carries the difference
+  link_masses: 1       # a factor on each link
+  centre_of_mass: 0.03 # the trunk's, in units of the size
+  gains: [0.85, 1.1]   # a factor on all servos' kp and kd,
+  gain_spread: 0.05    # and how far each may differ from the others
+  armature: [0.7, 1.4] # factors on the rotors' inertia,
+  joint_friction: 1    # on each joint's friction,
+  backlash: 1          # and on its backlash
+  zeros: 0             # radians by which a joint's sensor is off
+  delay: [0, 0.014]    # seconds, beyond stage.delay
+phase_in: [0.15, 0.5]  # the fractions of the budget between which noise, pushes and those draws set in
+
+scores: tracking       # the terms and metrics; playground is the Go1's
+trunk_height: 0.96     # of its height in the pose; the height term allows 0.05 either way
+stumbling_speed: 0.25  # m/s above which a robot that should stand takes steps
+stands_from: 0.4       # until this fraction of the budget it always steps, so that it learns to
+fallen_tilt: null      # degrees; null is 60
 tests:                 # evaluation runs each
   flat: {pushed: 0}
   pushes: {pushed: 1}
@@ -48,7 +99,7 @@ training:              # what differs while training
   randomised: 1
   noise: 1
 
-reward:                # for training only
+reward:
   alive: 2.5
   fall: -300.0
   linear: 2.0

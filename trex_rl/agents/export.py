@@ -45,7 +45,7 @@ def export_policy(
     rows, inputs, outputs = "observations", {"observations": policy.input_size}, {}
     if encoder:
         recalled = 1 + len(low)
-        memory = np.eye(recalled + bool(encoder.averaging) * len(encoder.transform))
+        memory = np.eye(recalled + encoder.averaged)
         inputs = {"observations": len(encoder.transform), "memory": len(memory)}
         outputs = {"next_memory": len(memory)}
         constants |= {
@@ -53,7 +53,8 @@ def export_policy(
             "last_action": memory[:, 1:recalled], "means": memory[:, recalled:],
             "averaging": encoder.averaging,
             "tick": encoder.cycles_per_step, "haste": encoder.haste, "full_turn": 2 * np.pi,
-            "rhythmic": encoder.rhythmic,
+            "rhythmic": encoder.rhythmic, "commanded": encoder.command,
+            "averaged": np.eye(len(encoder.transform), encoder.averaged),
         }  # fmt: skip
         phase = apply("MatMul", "memory", "phase")
         angle = apply("Mul", phase, "full_turn")
@@ -65,12 +66,14 @@ def export_policy(
         products = [apply("Mul", hand, rhythmic) for hand in clock]
         haste = apply("ReduceL2", apply("MatMul", rows, "haste"), axes=[1])
         next_phase = apply("Mod", apply("Add", apply("Add", phase, "tick"), haste), "one", fmod=1)
-        means = [apply("MatMul", "memory", "means")] if encoder.averaging else []
-        moved = [apply("Mul", apply("Sub", rows, mean), "averaging") for mean in means]
+        means = [apply("MatMul", "memory", "means")] if encoder.averaged else []
+        gaps = [apply("Sub", apply("MatMul", rows, "averaged"), mean) for mean in means]
+        moved = [apply("Mul", gap, "averaging") for gap in gaps]
         next_means = [apply("Add", *pair) for pair in zip(means, moved, strict=True)]
         rest = []
-        if encoder.rests:
-            resting = apply("Sub", "one", apply("Sign", apply("ReduceL1", rhythmic, axes=[1])))
+        if encoder.command is not None:
+            command = apply("MatMul", rows, "commanded")
+            resting = apply("Sub", "one", apply("Sign", apply("ReduceL1", command, axes=[1])))
             rest = [resting, *(apply("Mul", hand, resting) for hand in clock)]
         rows = apply("Concat", seen, *clock, last, *products, *means, *rest, axis=1)
 

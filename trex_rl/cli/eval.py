@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.against:
         policies.append(fitting_policy(arguments.against, stage))
     asked = "evaluation.episodes" in (parse_override(text).key for text in arguments.overrides)
-    usual = None if asked else stage.task_class.usual_episodes
+    usual = None if asked else stage.scoring.episodes
     episodes = arguments.episodes or usual or config.evaluation.episodes
     evaluation, *rivals = (
         evaluate(OnnxPolicy(each), stage, episodes, config.seed, threads=min(local_cpus(), 8))

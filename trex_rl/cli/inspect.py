@@ -20,7 +20,7 @@ from trex_rl.config.request import Request
 from trex_rl.envs.robots.anatomy import body_name
 from trex_rl.envs.robots.model_file import model_warnings
 from trex_rl.envs.streams import Purpose, Streams
-from trex_rl.envs.tasks.velocity import VelocityTracking
+from trex_rl.envs.tasks.joystick import Joystick
 from trex_rl.evaluation.video import Scene, VideoError, VideoSettings, record
 from trex_rl.training.preflight import check_body
 
@@ -41,7 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
     overrides = ["stage=joystick", f"stage.model={spell(arguments.model)}", *arguments.overrides]
     stage = Request(overrides, arguments.config_dir).only_config().stage
     with closing(stage.make(Streams.spawn(range(1), 0, Purpose.TRAINING), training=True)) as task:
-        assert isinstance(task, VelocityTracking)
+        assert isinstance(task, Joystick)
         print(*_findings(task), sep="\n")
     doubts = [*model_warnings(stage.model_file), *check_body(stage)]
     print("\nDoubtful:" if doubts else "\nNothing is doubtful.", *doubts, sep="\n  ")
@@ -55,7 +55,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _findings(task: VelocityTracking) -> Iterator[str]:
+def _findings(task: Joystick) -> Iterator[str]:
     body, (low, high) = task.robot.anatomy, task.commands.ranges
     yield f"{body.mass:.3g} kg, standing {body.height:.2f} m high; size={body.size:.2f}"
     gait = task.robot.gait

@@ -62,7 +62,7 @@ def _trial_config(folder: Store, overrides: Mapping[str, Override], groups: Grou
 
 
 def fitting_policy(source: str, stage: Stage) -> bytes:
-    policy = read_policy(source, stage.bundled_task or stage.name)
+    policy = read_policy(source, stage.shipped_policy)
     OnnxPolicy(policy, source).check_fits(stage.name, *stage.env_spec().sizes)
     return policy
 

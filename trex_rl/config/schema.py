@@ -105,7 +105,7 @@ class Config(Settings):
                 f"resources.env_runners={self.resources.env_runners} is more than the "
                 f"algorithm.num_envs={self.algorithm.num_envs} that they share."
             )
-        if self.stage.task_class.term_names and not any(self.stage.reward.values()):
+        if self.stage.scoring.term_names and not any(self.stage.reward.values()):
             raise BadInputError(f"Every reward weight of stage {self.stage.name} is zero.")
         return self
 
@@ -127,15 +127,18 @@ class Config(Settings):
         stage = self.stage
         # A default in the user's own class is not frozen, but the digest of their code covers it.
         settings = self.algorithm.model_dump(mode="json", exclude_defaults=True)
+        trained = _task_identity(stage, training=True)
         return {
             "algorithm": migrate.hashed_algorithm(settings),
             **({"terms": stage.weighted_terms} if stage.weighted_terms else {}),
             "task": stage.task,
             "evaluated": _task_identity(stage, training=False)
             | ({"tests": stage.tests} if stage.tests else {}),
-            "trained": _task_identity(stage, training=True),
+            "trained": trained,
             "reward": {term: weight for term, weight in stage.reward.items() if weight},
             **({"initial_reward": stage.initial_reward} if stage.initial_reward else {}),
+            # Earlier releases paid and discounted by the step, whatever its length.
+            **({"per_second": True} if trained.get("control_period") else {}),
             "timesteps": self.timesteps,
             "time_limit": self.time_limit,
         }

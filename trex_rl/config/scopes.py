@@ -150,10 +150,18 @@ def _check_known(
     if above == ("stage",):
         valid |= {key for key, field in Stage.model_fields.items() if not field.exclude}
     if task and above in (("stage", "reward"), ("stage", "initial_reward")):
-        valid, kind = {*task.term_names, *values["stage"].get("terms", ())}, "reward term"
+        own = task.scoring(values["stage"]).term_names
+        valid, kind = {*own, *values["stage"].get("terms", ())}, "reward term"
     elif task and above in (("stage",), ("stage", "training")):
         valid |= set(task.settings_class.model_fields) - {"env_function"}
-    elif above[:2] in (("stage", "gate"), ("stage", "env_kwargs"), ("stage", "terms")):
+    elif task and above[0] == "stage" and (group := task.settings_class.group(above[-1])):
+        valid |= set(group.model_fields)
+    elif above[:2] in (
+        ("stage", "gate"),
+        ("stage", "env_kwargs"),
+        ("stage", "terms"),
+        ("stage", "sensor_noise"),
+    ):
         return
     if name in valid:
         return

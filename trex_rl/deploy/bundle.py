@@ -12,17 +12,17 @@ from trex_rl.agents.export import batches
 from trex_rl.envs.robots.anatomy import Anatomy
 from trex_rl.envs.stage import Stage
 from trex_rl.envs.streams import Purpose, Streams
-from trex_rl.envs.tasks.velocity import VelocityTracking
+from trex_rl.envs.tasks.joystick import Joystick
 
 SCRIPT = Path(__file__).with_name("drive.py")
 
 
 def deploy_files(stage: Stage, policy: bytes) -> dict[str, bytes]:
     """By their paths in the trial's folder. Other tasks have none."""
-    if not issubclass(stage.task_class, VelocityTracking):
+    if not issubclass(stage.task_class, Joystick) or not stage.model_file:
         return {}
     with closing(stage.make(Streams.spawn(range(1), 0, Purpose.EVALUATION))) as task:
-        assert isinstance(task, VelocityTracking)
+        assert isinstance(task, Joystick)
         anatomy = task.robot.anatomy
         about = {
             "control_period": round(task.dt, 9),

@@ -10,19 +10,18 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from trex_rl.envs.camera import Camera
-from trex_rl.envs.mujoco_task import MujocoTask
+from trex_rl.envs.legged import LeggedEnv
 from trex_rl.envs.overlay import Overlay
 from trex_rl.envs.stage import Stage
 from trex_rl.envs.streams import Streams
 from trex_rl.errors import BadInputError
 
 
-def _make_task(stage: str, num_envs: int, changes: dict[str, Any]) -> MujocoTask:
+def _make_task(stage: str, num_envs: int, changes: dict[str, Any]) -> LeggedEnv:
     streams = Streams(np.random.default_rng().spawn(num_envs))
     task = Stage.bundled(stage, **changes).make(streams)
-    assert isinstance(task, MujocoTask)
-    if task.scoring_weights:
-        task.weights |= changes.get("reward", {})
+    assert isinstance(task, LeggedEnv)
+    task.weights |= changes.get("reward", {})  # Also over the Go1's published ones.
     return task
 
 
@@ -57,7 +56,7 @@ class SingleEnv(gymnasium.Env):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
-        self.task.streams.generators[0] = self.np_random
+        self.task.streams.reseed(0, self.np_random)
         self.task.reset(np.arange(1))
         self._refresh()
         return self.task.observe()[0], {}
@@ -127,7 +126,7 @@ class BatchedEnv(VectorEnv):
             raise BadInputError(f"reset_mask must be {self.num_envs} booleans, not {mask!r}.")
         ids, generators = np.flatnonzero(mask), self._seeded(seed)
         for index in ids:
-            self.task.streams.generators[index] = generators[index]
+            self.task.streams.reseed(index, generators[index])
         if len(ids):
             self.task.reset(ids)
         self._ended[ids] = False

@@ -9,12 +9,8 @@ import mujoco
 import numpy as np
 
 from trex_rl.envs.geometry import GRAVITY, length
+from trex_rl.physics.mujoco_batch import LOST_STATE
 
-WARNINGS = [
-    int(mujoco.mjtWarning.mjWARN_BADQPOS),
-    int(mujoco.mjtWarning.mjWARN_BADQVEL),
-    int(mujoco.mjtWarning.mjWARN_BADQACC),
-]
 MAX_SPEED = 100.0
 """Of anything that slides or flies, in m/s."""
 MAX_TURN = 10.0
@@ -55,7 +51,7 @@ class Watched:
     def __init__(self, data: mujoco.MjData) -> None:
         self.data, self._limits = data, SpeedLimits(data.model)
         # Views, because fetching them costs more than the check.
-        self._qvel, self._warnings = data.qvel, [data.warning[kind] for kind in WARNINGS]
+        self._qvel, self._warnings = data.qvel, [data.warning[kind] for kind in LOST_STATE]
 
     def has_blown_up(self) -> bool:
         return any(each.number for each in self._warnings) or bool(

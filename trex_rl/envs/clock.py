@@ -22,22 +22,26 @@ class Gait(NamedTuple):
 class GaitClock:
     def __init__(self, gait: Gait, robots: int) -> None:
         self.gait = gait
-        self.phase = np.zeros(robots)
+        self.phase = np.zeros(robots, np.float32)
         """In cycles, from 0 to 1."""
         self.swinging = np.zeros((robots, len(gait.offsets)), bool)
-        self.foot_heights = np.zeros(self.swinging.shape)
+        self.foot_heights = np.zeros(self.swinging.shape, np.float32)
 
     def advance(self, seconds: float, speeds: np.ndarray) -> None:
-        hertz = np.interp(speeds, self.gait.speeds, self.gait.hertz)
-        self.phase = (self.phase + seconds * hertz) % 1
+        self.phase = (self.phase + seconds * self._at(speeds, self.gait.hertz)) % 1
 
-    def schedule(self, speeds: np.ndarray, stepping: np.ndarray | None = None) -> None:
+    def schedule(self, speeds: np.ndarray | float, stepping: np.ndarray | bool = True) -> None:
         """Works out `swinging` and `foot_heights`. A robot that is not `stepping` should stand."""
         gait = self.gait
-        stance = np.interp(speeds, gait.speeds, gait.stance)[:, None]
-        swing = np.maximum(((self.phase[:, None] + gait.offsets) % 1 - stance) / (1 - stance), 0)
-        if stepping is not None:
-            swing *= stepping[:, None]
-        lift = np.interp(speeds, gait.speeds, gait.lift)[:, None]
-        self.swinging = swing > 0
-        self.foot_heights = gait.foot_radius + lift * np.sin(np.pi * swing)
+        stance, phases = (
+            self._at(speeds, gait.stance),
+            np.float32(gait.offsets)[:, None] + self.phase,
+        )
+        swing = np.maximum((phases - np.floor(phases) - stance) / (1 - stance), 0) * stepping
+        self.swinging = swing.T > 0
+        self.foot_heights = (
+            gait.foot_radius + self._at(speeds, gait.lift) * np.sin(np.pi * swing)
+        ).T
+
+    def _at(self, speeds: np.ndarray | float, table: tuple[float, ...]) -> np.ndarray:
+        return np.asarray(np.interp(speeds, self.gait.speeds, table), np.float32)

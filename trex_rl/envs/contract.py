@@ -1,5 +1,6 @@
 """Holds the user's terms and tasks to their contract, with errors that name their code."""
 
+from functools import wraps
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ def checked_term(name: str, reference: str) -> Term:
     key = f"stage.terms.{name}"
     function = load_reference(reference, key)
 
+    @wraps(function)
     def term(env: Any) -> np.ndarray:
         with blamed_on(f"{key}={reference}"):
             values = np.asarray(function(env), float)
@@ -29,7 +31,7 @@ def checked_term(name: str, reference: str) -> Term:
 def try_out(task: Task) -> None:
     """A few steps with random actions. Raises whatever shows a breach."""
     ids, random = np.arange(task.num_envs), np.random.default_rng(0)
-    space, task.measuring = task.action_space, True
+    space = task.action_space
     task.reset(ids)
     for _ in range(STEPS):
         shape = (len(ids), *task.observation_space.shape)
@@ -43,6 +45,7 @@ def try_out(task: Task) -> None:
         for name in ("rewards", "terminated", "truncated"):
             _check_array(f"step().{name}", getattr(outcome, name), ids.shape)
         task.motion()
+        task.measures()
         if (ended := outcome.terminated | outcome.truncated).any():
             task.reset(np.flatnonzero(ended))
     spec = task.env_spec(privileged=True)

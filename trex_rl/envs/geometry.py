@@ -20,6 +20,12 @@ def into_frame(rotations: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     return np.einsum("nij,ni->nj", rotations, vectors)
 
 
+def turned(quaternions: np.ndarray, half_turns: np.ndarray) -> np.ndarray:
+    """About the vertical, by angles whose halves have these cosines and sines."""
+    (w, x, y, z), (cos, sin) = quaternions.T, half_turns.T
+    return np.array([cos * w - sin * z, cos * x - sin * y, cos * y + sin * x, cos * z + sin * w]).T
+
+
 def directions(angles: np.ndarray) -> np.ndarray:
     return np.stack([np.cos(angles), np.sin(angles)], axis=-1)
 

@@ -5,6 +5,7 @@ from typing import Literal
 
 import mujoco
 
+from trex_rl.errors import BadInputError
 from trex_rl.settings import Count, Positive, Settings
 
 SOLVERS = {
@@ -21,6 +22,23 @@ class PhysicsSettings(Settings):
     timestep: Positive | None = None
     solver: Literal["newton", "cg", "pgs"] | None = None
     solver_iterations: Count | None = None
+    friction: Positive | None = None
+    engine: Literal["auto", "compiled", "mujoco"] = "auto"
+
+    @staticmethod
+    def period_of(spec: mujoco.MjSpec, wanted: float) -> float:
+        """The whole number of physics steps that is nearest."""
+        return max(1, round(wanted / spec.option.timestep)) * spec.option.timestep
+
+    def substeps(self, model: mujoco.MjModel, usual_period: float) -> int:
+        timestep = model.opt.timestep
+        count = max(1, round((self.control_period or usual_period) / timestep))
+        if self.control_period and not math.isclose(count * timestep, self.control_period):
+            raise BadInputError(
+                f"control_period={self.control_period:g} is not a whole number of physics "
+                f"steps of {timestep:g} s. Change it, or the stage's timestep."
+            )
+        return count
 
     def apply_to(self, spec: mujoco.MjSpec) -> None:
         option = spec.option
@@ -28,6 +46,17 @@ class PhysicsSettings(Settings):
         option.iterations = self.solver_iterations or option.iterations
         if self.solver:
             option.solver = SOLVERS[self.solver]
+        if self.friction:
+            for element in (*spec.geoms, *spec.pairs):
+                element.friction[: 1 + isinstance(element, mujoco.MjsPair)] = self.friction
+
+
+def compile_lean(spec: mujoco.MjSpec) -> mujoco.MjModel:
+    """The same dynamics, without the cost of placing decorations."""
+    lean = spec.copy()
+    state_inertias(lean)
+    lean.compiler.discardvisual = True
+    return lean.compile()
 
 
 def state_inertias(spec: mujoco.MjSpec) -> None:

@@ -9,15 +9,14 @@ from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from trex_rl.envs.contract import checked_term
 from trex_rl.envs.gym_task import GymTask
-from trex_rl.envs.legged import LeggedEnv
+from trex_rl.envs.legged import Engine, LeggedEnv
 from trex_rl.envs.robots.model_file import unpacked_model
 from trex_rl.envs.streams import Purpose, Streams
-from trex_rl.envs.task import EnvSpec, Goal, Task
+from trex_rl.envs.task import EnvSpec, Goal, Scoring, Task
 from trex_rl.envs.tasks.balance import Balance
 from trex_rl.envs.tasks.hunting import Hunting
 from trex_rl.envs.tasks.joystick import Joystick
 from trex_rl.envs.tasks.locomotion import Locomotion
-from trex_rl.envs.tasks.velocity import VelocityTracking
 from trex_rl.envs.tasks.walk import Walk
 from trex_rl.errors import BadInputError, unknown
 from trex_rl.files.paths import CONF
@@ -29,8 +28,7 @@ TASKS: dict[str, type[Task]] = {
     "locomotion": Locomotion,
     "hunting": Hunting,
     "walk": Walk,
-    "go1": Joystick,
-    "joystick": VelocityTracking,
+    "joystick": Joystick,
     "gym": GymTask,
 }
 PHASE_IN = (0.2, 0.55)
@@ -60,6 +58,19 @@ def _bundled_file(name: str) -> Any:
     own: Any = OmegaConf.load(files[name])
     bases = [base for base in own.pop("defaults", ()) if base != "_self_"]
     return OmegaConf.merge(*map(_bundled_file, bases), own)
+
+
+def _changed(task: str, keys: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A group, such as `commands`, keeps those of its keys that are not changed."""
+    settings, merged = task_class(task).settings_class, {**keys, **changes}
+    for key, value in changes.items():
+        if (
+            settings.group(key)
+            and isinstance(value, Mapping)
+            and isinstance(keys.get(key), Mapping)
+        ):
+            merged[key] = {**keys[key], **value}
+    return merged
 
 
 class Bound(Settings):
@@ -117,11 +128,15 @@ class Stage(Settings):
     def _check_task(self) -> Self:
         kind = self.task_class
         self._check_terms()
+        # The export's clock is made for the evaluation's control period.
+        in_training = self.training.keys() - {"control_period"}
         for key in kind.policy_keys:
-            if any(key in changes for changes in (self.training, *self.tests.values())):
+            if any(key in changes for changes in (in_training, *self.tests.values())):
                 raise BadInputError(
                     f"The policy carries its {key} from training into every test. Set stage.{key}."
                 )
+        if any("engine" in keys for keys in (self.model_extra or {}, *self.tests.values())):
+            raise BadInputError("Evaluation always runs in MuJoCo. Set stage.training.engine.")
         self.task_settings(training=False)
         self.task_settings(training=True)
         for name, variant in self.variants().items():
@@ -133,7 +148,7 @@ class Stage(Settings):
         if self.terms and not issubclass(kind, LeggedEnv):
             raise BadInputError(f"stage.terms needs a legged task, which {self.task} is not.")
         for name in self.terms:
-            if name in kind.term_names:
+            if name in self.scoring.term_names:
                 raise BadInputError(
                     f"stage.terms.{name}: {self.task} has a term of that name. Choose another, "
                     f"and turn the task's own off with stage.reward.{name}=0."
@@ -141,7 +156,7 @@ class Stage(Settings):
             if name not in weighted:
                 raise BadInputError(f"stage.terms.{name} needs a weight: +stage.reward.{name}=1.")
         for name in weighted:
-            if name not in (names := (*kind.term_names, *self.terms)):
+            if name not in (names := (*self.scoring.term_names, *self.terms)):
                 raise BadInputError(unknown(f"{self.name} reward term", name, names))
 
     @property
@@ -149,8 +164,15 @@ class Stage(Settings):
         return task_class(self.task)
 
     @property
-    def bundled_task(self) -> str | None:
-        return bundled_task(self.task)
+    def scoring(self) -> Scoring:
+        return self.task_class.scoring(self.model_extra or {})
+
+    @property
+    def shipped_policy(self) -> str:
+        """What `pretrained` means here."""
+        if (self.model_extra or {}).get("scores") == "playground":
+            return "go1"
+        return bundled_task(self.task) or self.name
 
     @property
     def weighted_terms(self) -> dict[str, str]:
@@ -159,8 +181,10 @@ class Stage(Settings):
 
     @property
     def task_modules(self) -> tuple[str, ...]:
-        """Those that the user named for the task or its environment."""
-        return modules_of([self.task, (self.model_extra or {}).get("env_id")])
+        """Those that the user named for the task, its environment or its observations."""
+        keys = self.model_extra or {}
+        seen = (name for key in ("observations", "privileged") for name in keys.get(key) or ())
+        return modules_of([self.task, keys.get("env_id"), *seen])
 
     @classmethod
     def bundled(cls, name: str, **changes: Any) -> "Stage":
@@ -168,7 +192,8 @@ class Stage(Settings):
         values: Any = OmegaConf.to_container(_bundled_file(name))
         values.pop("tuned", None)
         reward = {**values["reward"], **changes.get("reward", {})}
-        return cls.parse({**values, "name": name, **changes, "reward": reward})
+        changed = _changed(changes.get("task", values["task"]), values, changes)
+        return cls.parse({"name": name, **changed, "reward": reward})
 
     @property
     def model_file(self) -> str | None:
@@ -183,13 +208,16 @@ class Stage(Settings):
 
     def variants(self) -> dict[str, "Stage"]:
         """The stage as each of its tests sets it up."""
-        return {name: self.model_copy(update=changes) for name, changes in self.tests.items()}
+        return {
+            name: self.model_copy(update=self._with(changes))
+            for name, changes in self.tests.items()
+        }
 
     def task_settings(self, training: bool = False) -> Settings:
         values = dict(self.model_extra or {})
         if training:
             defaults = self.task_class.training_defaults if self.model_file else {}
-            values = {**defaults, **values, **self.training}
+            values = defaults | self._with(self.training)
         prefix = "stage.training." if training else "stage."
         if self.env_function:
             values["env_function"] = self.env_function
@@ -213,15 +241,25 @@ class Stage(Settings):
         task.close()
         return task.env_spec(privileged)
 
-    def make(self, streams: Streams, training: bool = False, threads: int = 1) -> Task:
-        kind = self.task_class
-        weights = self.reward if training else kind.scoring_weights or self.reward
+    def make(
+        self,
+        streams: Streams,
+        training: bool = False,
+        threads: int = 1,
+        engine: Engine | None = None,
+    ) -> Task:
+        """It runs in MuJoCo, unless a legged task is given another `engine`."""
+        weights = self.reward if training else self.scoring.weights or self.reward
+        options: dict[str, Any] = {"engine": engine} if engine else {}
         with unpacked_model(self.model_archive) as path:
-            task = kind(self.with_model(path).task_settings(training), weights, streams, threads)
+            settings = self.with_model(path).task_settings(training)
+            task = self.task_class(settings, weights, streams, threads, **options)
         task.training = training
         if isinstance(task, LeggedEnv):
-            task.user_terms = {
-                name: checked_term(name, reference)
-                for name, reference in self.weighted_terms.items()
-            }
+            own = {name: checked_term(name, each) for name, each in self.weighted_terms.items()}
+            task.terms = {**task.terms, **own}
         return task
+
+    def _with(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """The task's keys after these changes."""
+        return _changed(self.task, self.model_extra or {}, changes)

@@ -47,6 +47,18 @@ class Motion(NamedTuple):
     bit: np.ndarray | None = None
 
 
+class Scoring(NamedTuple):
+    """What a task can be paid for and judged by."""
+
+    term_names: tuple[str, ...]
+    metric_goals: Mapping[str, Goal]
+    """The task's own metrics; see `Task.metrics`."""
+    weights: Mapping[str, float] | None = None
+    """Reward weights that hold outside training, whatever the stage says."""
+    episodes: int | None = None
+    """What `trex-rl eval` runs unless told otherwise."""
+
+
 class EnvSpec(NamedTuple):
     """What a learner needs to know of a task."""
 
@@ -59,6 +71,8 @@ class EnvSpec(NamedTuple):
     privileged_observations: int
     known_units: bool = True
     """Whether observations are in units like metres and radians, where 0.001 is next to nothing."""
+    joints: tuple[str, ...] = ()
+    """What each action drives, where the body is the user's."""
 
     @property
     def sizes(self) -> tuple[int, int]:
@@ -72,23 +86,21 @@ class Task(ABC):
     term_names: ClassVar[tuple[str, ...]] = ()
     default_weights: ClassVar[Mapping[str, float]] = {}
     """Reward weights for the terms that the stage does not weigh."""
-    scoring_weights: ClassVar[Mapping[str, float] | None] = None
-    """Reward weights that hold outside training, whatever the stage says."""
     metric_goals: ClassVar[Mapping[str, Goal]] = {}
-    """The task's own metrics; see `metrics`."""
     policy_keys: ClassVar[frozenset[str]] = frozenset()
     """Settings that the exported policy carries, so that they change no test."""
     training_defaults: ClassVar[Mapping[str, Any]] = {}
     """Settings for training with the user's own body, unless the stage states them."""
-    usual_episodes: ClassVar[int | None] = None
-    """What `trex-rl eval` runs unless told otherwise."""
     known_units: ClassVar[bool] = True
     """See `EnvSpec`."""
 
     observation_space: Box
     action_space: Box
     dt: float
+    step_size = 1.0
+    """`dt` over the task's own. Weights, discounts and lengths are stated for the task's own."""
     max_steps: int | None
+    joint_names: tuple[str, ...] = ()
     symmetry: Symmetry | None = None
     """Of `policy_inputs` and actions. A task that has one also gives `privileged_mirror`."""
     privileged_mirror: Mirror
@@ -105,8 +117,6 @@ class Task(ABC):
         """Set for the tasks that rollouts come from."""
         self.progress = 1.0
         """How far the training's schedules have run."""
-        self.measuring = False
-        """Set before stepping to make `motion` available."""
 
     @abstractmethod
     def reset(self, ids: np.ndarray) -> None:
@@ -136,7 +146,12 @@ class Task(ABC):
             )
         sizes = self.policy_inputs().shape[1], privileged * self.privileged_observations().shape[1]
         spaces = self.observation_space, self.action_space
-        return EnvSpec(*spaces, symmetry, self.encoder, *sizes, self.known_units)
+        return EnvSpec(*spaces, symmetry, self.encoder, *sizes, self.known_units, self.joint_names)
+
+    @classmethod
+    def scoring(cls, keys: Mapping[str, Any]) -> Scoring:
+        """Under the stage's `keys`, which may not have been checked yet."""
+        return Scoring(cls.term_names, cls.metric_goals)
 
     @classmethod
     def metric_scales(cls, settings: Any) -> Mapping[str, float]:
@@ -153,9 +168,12 @@ class Task(ABC):
     def motion(self) -> Motion | None:
         return None
 
-    @classmethod
-    def metrics(cls, terms: dict[str, float], episode: dict[str, float]) -> dict[str, float]:
-        """Its own metrics of an episode, from the summed weighted terms and the common metrics."""
+    def measures(self) -> dict[str, np.ndarray]:
+        """Values of the last step that evaluation sums over an episode, for `metrics`."""
+        return {}
+
+    def metrics(self, sums: dict[str, float], episode: dict[str, float]) -> dict[str, float]:
+        """Its own of one episode, from the sums of its terms and measures, and the common ones."""
         return {}
 
     def close(self) -> None:  # noqa: B027  Most tasks hold nothing to release.

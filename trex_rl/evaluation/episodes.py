@@ -1,5 +1,6 @@
 """Deterministic evaluation, on random streams that training never uses."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ Act = Callable[[np.ndarray], np.ndarray]
 """Raw observations to actions in the task's own units."""
 Sums = dict[str, np.ndarray]
 Played = tuple[Sums, Sums, list[np.ndarray | None]]
-"""Each episode's totals, such as its return, its summed reward terms, and its motion by step."""
+"""Each episode's totals, such as its return, its summed terms and measures, and its motion by step."""
 
 BATCH = 128
 ENDLESS_EPISODE_STEPS = 10_000
@@ -92,10 +93,12 @@ def _evaluate_one(
     for task, (totals, terms, trace) in _play_batches(act, stage, episodes, seed, purpose, threads):
         for index, steps in enumerate(totals["episode_length"].astype(int)):
             episode = {name: float(total[index]) for name, total in totals.items()}
+            episode["episode_length"] *= task.step_size
             if trace:
                 motion = Motion(*(None if row is None else row[:steps, index] for row in trace))  # type: ignore[arg-type]
+                measured = measure(motion, task.dt, task.step_size)
                 told = {name: each for name, each in episode.items() if not np.isnan(each)}
-                episode = dict.fromkeys(EPISODE, np.nan) | measure(motion, task.dt) | told
+                episode = dict.fromkeys(EPISODE, np.nan) | measured | told
                 if not metrics and motion.feet_down is not None:
                     footfalls = _footfalls(motion.feet_down, task.dt)
             summed.append({name: float(total[index]) for name, total in terms.items()})
@@ -103,9 +106,8 @@ def _evaluate_one(
     _settle_successes(metrics, stage)
     worst = min(episode["episode_return"] for episode in metrics)
     judged = (after_blow_up(each, worst) if each["blow_up_rate"] else each for each in metrics)
-    own_metrics = stage.task_class.metrics
     return Evaluation(
-        [each | own_metrics(terms, each) for each, terms in zip(judged, summed, strict=True)],
+        [each | task.metrics(terms, each) for each, terms in zip(judged, summed, strict=True)],
         footfalls,
     )
 
@@ -139,14 +141,13 @@ def _play_batches(
 
 
 def _play(task: Task, act: Act) -> Played:
-    task.measuring = True
     task.reset(np.arange(task.num_envs))
     if isinstance(act, OnnxPolicy):
         act.forget()
     active, motions = np.ones(task.num_envs, bool), []
     returns, lengths, blow_ups = np.zeros((3, task.num_envs))
     successes = np.full(task.num_envs, np.nan)
-    terms = {name: np.zeros(task.num_envs) for name in task.weights}
+    terms: Sums = defaultdict(lambda: np.zeros(task.num_envs))
     for _ in range(task.max_steps or ENDLESS_EPISODE_STEPS):
         beat()
         outcome = task.step(act(task.observe()), active)
@@ -157,6 +158,8 @@ def _play(task: Task, act: Act) -> Played:
             successes[active] = outcome.success[active]
         for name, value in outcome.terms.items():
             terms[name] += np.where(active, value, 0)
+        for name, value in task.measures().items():
+            terms[name] += np.where(active & ~outcome.blown_up, task.step_size * value, 0)
         if motion := task.motion():
             motions.append(motion)
         active &= ~(outcome.terminated | outcome.truncated)

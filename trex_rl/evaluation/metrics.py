@@ -36,12 +36,12 @@ def metric_names(stage: Stage) -> tuple[str, ...]:
     bodiless = stage.task_class.motion is Task.motion
     common = EPISODE + (WITHOUT_MOTION if bodiless else EIGHT + FURTHER)
     cells = (f"{test}_{name}" for test in stage.tests for name in headline_goals(stage))
-    return (*common, *stage.task_class.metric_goals, *cells)
+    return (*common, *stage.scoring.metric_goals, *cells)
 
 
 def headline_goals(stage: Stage) -> Mapping[str, Goal]:
     """The metrics that each of the stage's tests reports, and policies are compared by."""
-    return stage.task_class.metric_goals or {stage.objective: stage.goal}
+    return stage.scoring.metric_goals or {stage.objective: stage.goal}
 
 
 def in_order(names: Iterable[str]) -> list[str]:
@@ -50,7 +50,7 @@ def in_order(names: Iterable[str]) -> list[str]:
     return list(dict.fromkeys([*(n for n in EPISODE + EIGHT + FURTHER if n in found), *found]))
 
 
-def measure(motion: Motion, dt: float) -> dict[str, float]:
+def measure(motion: Motion, dt: float, step_size: float = 1) -> dict[str, float]:
     """Each field of `motion` holds one robot's episode, a row per step."""
     metrics: dict[str, SupportsFloat] = dict.fromkeys(EIGHT + _OF_MOTION, np.nan)
     seconds, travelled = len(motion.position) * dt, _distance_travelled(motion.position, dt)
@@ -72,7 +72,7 @@ def measure(motion: Motion, dt: float) -> dict[str, float]:
         metrics["min_prey_distance"] = motion.prey_distance.min()
     if motion.bit is not None:
         metrics["success_rate"] = motion.bit.any()
-        metrics["bite_step_share"] = motion.bit.mean()
+        metrics["bite_step_share"] = motion.bit.mean() / step_size
     return {name: float(value) for name, value in metrics.items()}
 
 

@@ -7,7 +7,7 @@ from itertools import count
 import mujoco
 import numpy as np
 
-from trex_rl.envs.mujoco_task import MujocoTask
+from trex_rl.envs.legged import LeggedEnv
 from trex_rl.envs.overlay import Overlay
 from trex_rl.envs.robots.measuring import root_joint
 from trex_rl.envs.robots.model_file import read_model
@@ -35,7 +35,7 @@ def play(scene: Scene) -> Playback:
     if scene.stage is None:
         return _play_bare(read_model(scene.model_file).compile())
     task = scene.stage.make(Streams.spawn(range(1), scene.seed, Purpose.EVALUATION))
-    assert isinstance(task, MujocoTask)
+    assert isinstance(task, LeggedEnv)
     model = task.spec.compile()
     data = mujoco.MjData(model)
 

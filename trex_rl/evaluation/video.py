@@ -9,6 +9,9 @@ import tempfile
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
 
 from trex_rl.envs.gym_task import GymTask
 from trex_rl.envs.stage import Stage
@@ -30,10 +33,10 @@ class VideoError(RuntimeError):
 
 class VideoSettings(Settings):
     enabled: bool
-    seconds: Positive
-    fps: Count
-    width: Count
-    height: Count
+    seconds: Annotated[Positive, Field(le=600)]
+    fps: Annotated[Count, Field(le=240)]
+    width: Annotated[Count, Field(ge=2, le=4096)]
+    height: Annotated[Count, Field(ge=2, le=4096)]
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from trex_rl.envs.robots.model_file import model_warnings, pack_model
 from trex_rl.envs.task import EnvSpec
 from trex_rl.errors import BadInputError
 from trex_rl.files import migrate
-from trex_rl.files.store import Store
+from trex_rl.files.store import FORMAT, Store
 from trex_rl.runtime.user_code import import_from_current_folder
 from trex_rl.training.preflight import check_body, check_environment, check_own_code
 
@@ -60,6 +60,7 @@ def with_env_function(config: Config, env: Callable[[], Any]) -> Config:
 
 def write_trial_config(folder: Store, config: Config) -> None:
     values = config.model_dump(mode="json", exclude={"output"}) | {"output": None}
+    values["format"] = FORMAT
     folder.write(CONFIG, yaml.safe_dump(values, sort_keys=False, allow_unicode=True))
     if config.stage.model_archive:
         folder.write(MODEL, config.stage.model_archive)

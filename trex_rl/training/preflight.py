@@ -39,7 +39,7 @@ def check_body(stage: Stage) -> list[str]:
         return []
     with closing(stage.make(Streams.spawn(range(1), 0, Purpose.TRAINING))) as task:
         assert isinstance(task, LeggedEnv)
-        found = list(task.robot.doubts)
+        found = list(task.doubts)
     for physics in physics_of(stage):
         found += check_stability(stage.model_copy(update=physics))
     return [f"{Path(stage.model_file).name}: {warning}" for warning in _distinct(found)]
@@ -53,7 +53,7 @@ def physics_of(stage: Stage) -> list[dict[str, Any]]:
 def check_own_code(stage: Stage) -> None:
     if not (stage.terms or is_reference(stage.task)):
         return
-    every_term = dict.fromkeys((*stage.task_class.term_names, *stage.terms), 1.0)
+    every_term = dict.fromkeys((*stage.scoring.term_names, *stage.terms), 1.0)
     stage = stage.model_copy(update={"reward": every_term})
     streams = Streams.spawn(range(ROBOTS), 0, Purpose.TRAINING)
     with blamed_on(f"stage.task={stage.task}"), closing(stage.make(streams, True)) as task:

@@ -28,7 +28,8 @@ class Servos(NamedTuple):
     up: np.ndarray | float
 
     def controls(self, actions: np.ndarray) -> np.ndarray:
-        return self.neutral + actions * np.where(actions > 0, self.up, self.down)
+        reach = self.up if self.up is self.down else np.where(actions > 0, self.up, self.down)
+        return np.float32(self.neutral) + actions * np.float32(reach)
 
 
 class FallLimits(NamedTuple):
@@ -63,10 +64,16 @@ class Robot(ABC):
     gait = Gait(offsets=())
     imu: str | None = None
     """A site with the sensors `velocity` and `gyro`. Without one, the root's state is read."""
+    imu_left = 0.0
+    """How far to the left of the trunk's middle it is."""
     mouth: str | None = None
     """A site. Without one, it is the trunk's middle."""
     foot_offsets: np.ndarray
     """How far to the left each foot stands."""
+    backlash: np.ndarray | float = 0
+    """The play of each driven joint."""
+    joint_names: tuple[str, ...] = ()
+    """Of the driven joints, where the body is the user's."""
     doubts: Sequence[str] = ()
     """Warnings about what was worked out from a file."""
     upright: np.ndarray | None = None
@@ -94,6 +101,11 @@ class Robot(ABC):
     def load_spec(self) -> mujoco.MjSpec:
         """The body on a floor."""
 
+    @property
+    def size(self) -> float:
+        """The height that speeds, steps and pushes are scaled to."""
+        return self.standing_height
+
     @cached_property
     def driven_joints(self) -> np.ndarray:
         """The joint of each actuator, where all of them drive joints."""
@@ -110,6 +122,15 @@ class Robot(ABC):
     @cached_property
     def mirrors(self) -> JointMirrors:
         return joint_mirrors(self.model)
+
+    @property
+    def mirrored_clock(self) -> int:
+        """-1 if the gait's mirror image is the gait half a cycle on, 1 if at once, and else 0."""
+        return -1
+
+    @property
+    def joint_mirror(self) -> Mirror:
+        return self.mirrors.actuators
 
     @property
     def foot_mirror(self) -> Mirror:

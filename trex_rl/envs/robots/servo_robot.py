@@ -3,13 +3,13 @@
 import mujoco
 import numpy as np
 
-from trex_rl.envs.course import TerrainSettings
 from trex_rl.envs.physics import state_inertia, state_inertias
 from trex_rl.envs.robots.anatomy import Anatomy, AnatomySettings, body_name, joint_name
 from trex_rl.envs.robots.measuring import fixed_geoms
 from trex_rl.envs.robots.model_file import floor_height, load_body
 from trex_rl.envs.robots.robot import FallLimits, Robot, Servos
 from trex_rl.envs.symmetry import Mirror
+from trex_rl.envs.terrain import TerrainSettings
 from trex_rl.settings import NonNegative, Positive
 
 COARSE_TIMESTEP, LOOP_TIMESTEP = 0.01, 0.004
@@ -38,12 +38,16 @@ class ServoRobot(Robot):
         anatomy = self.anatomy
         self.standing_height, self.gait = anatomy.height, anatomy.gait
         self.foot_offsets = anatomy.soles[:, 1]
-        self.doubts = anatomy.doubts
+        self.doubts, self.joint_names = anatomy.doubts, tuple(anatomy.names)
         self.fall_limits = FallLimits(60, FALLEN_HEIGHT * anatomy.height)
         self.pose = anatomy.skeleton.data.qpos.copy()
         self.pose[self.root_qpos][2] = self.floor_height + anatomy.height
         self.servos = Servos(anatomy.neutral, anatomy.action_range, anatomy.action_range)
         self.pose_weights = np.where(anatomy.pitching, 0.1, 1)
+
+    @property
+    def size(self) -> float:
+        return self.anatomy.size
 
     @property
     def mirrored_clock(self) -> int:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from trex_rl.envs.disturbances import SteadyPushes
 from trex_rl.envs.geometry import directions
+from trex_rl.envs.pushes import Pushes
 from trex_rl.envs.tasks.pursuit import SIGHT, Pursuit, PursuitSettings
 from trex_rl.envs.terms import gait, trunk
 from trex_rl.settings import Span
@@ -19,7 +19,7 @@ class BalanceSettings(PursuitSettings):
 
 class Balance(Pursuit):
     settings: BalanceSettings
-    pushes: SteadyPushes
+    pushes: Pushes
     settings_class = BalanceSettings
     # Stand on both feet when calm, and catch a shove with steps that follow the clock.
     terms = {
@@ -34,7 +34,7 @@ class Balance(Pursuit):
         super().prepare()
         low, high = self.pace * np.array(self.settings.push_speed)
         interval = self.settings.push_interval
-        self.pushes = SteadyPushes(self.streams, self.mass, self.dt, (low, high), interval)
+        self.pushes = Pushes(self.streams, self.mass, self.dt, (low, high), interval)
 
     def begin_episodes(self, ids: np.ndarray) -> None:
         super().begin_episodes(ids)

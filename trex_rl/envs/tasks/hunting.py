@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 
 from trex_rl.envs.geometry import directions, dot, length
+from trex_rl.envs.legged import once
 from trex_rl.envs.task import Motion
 from trex_rl.envs.tasks.pursuit import PREY_RADIUS, Pursuit, PursuitSettings
 from trex_rl.settings import Count, NonNegative, Span
@@ -46,7 +47,7 @@ class Hunting(Pursuit):
         "approach": lambda env: np.minimum(env.closing_speed, env.pace * env.settings.speed),
         "turn": lambda env: np.clip(env.turning_speed, -TURN_RATE, TURN_RATE),
         "head_high": head_high,
-        "bite": lambda env: env.bit,
+        "bite": once(lambda env: env.bit),
     }
 
     def prepare(self) -> None:
@@ -69,9 +70,7 @@ class Hunting(Pursuit):
         anywhere = draws[:, :1] * directions(draws[:, 2])
         self.place_prey(ids, np.where(fleeing[:, None], anywhere, draws[:, :2]))
         self._prey_speed[ids] = fleeing * self.settings.prey_speed * self.pace
-        shortest, longest = self.settings.reach
-        if shortest < longest:  # A draw moves all later ones, so a fixed reach makes none.
-            self._reach[ids] = self.streams.uniform(ids, shortest, longest)
+        self._reach[ids] = self.streams.uniform(ids, *self.settings.reach)
 
     def control(self) -> None:
         facing = dot(self.heading, self.toward_prey)
@@ -94,9 +93,8 @@ class Hunting(Pursuit):
         self.turning_speed = (self._aside - aside) / self.dt
         self._gap, self._aside = gap, aside
 
-    def assess(self) -> tuple[dict[str, np.ndarray], np.ndarray]:
-        terms, fallen = super().assess()
-        return terms, fallen | self.bit
+    def finished(self) -> np.ndarray:
+        return self.bit
 
     def motion(self) -> Motion:
         return super().motion()._replace(bit=self.bit.copy())

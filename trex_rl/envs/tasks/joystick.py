@@ -1,183 +1,205 @@
-"""The Go1 follows a joystick: the task of MuJoCo Playground (Zakka et al., 2025)."""
+"""A legged robot follows a joystick. The stage's file chooses each of the task's parts."""
 
-import mujoco
+import math
+from collections.abc import Mapping
+from typing import Any, Literal
+
 import numpy as np
 
-from trex_rl.envs.commands import Commands
-from trex_rl.envs.disturbances import Shoves, vary_bodies
-from trex_rl.envs.geometry import directions, into_frame, length
-from trex_rl.envs.physics import PhysicsSettings
-from trex_rl.envs.robots.go1.robot import Go1Robot
-from trex_rl.envs.robots.mirroring import VECTOR
-from trex_rl.envs.robots.robot import FallLimits, Robot
-from trex_rl.envs.symmetry import Mirror, Symmetry
-from trex_rl.envs.task import Outcome
-from trex_rl.envs.tasks.commanded import Commanded
-from trex_rl.envs.tasks.joystick_inputs import (
-    COMMAND_MIRROR,
-    TRUNK_MIRROR,
-    Clock,
-    input_mirror,
+from trex_rl.envs.commands import Commands, CommandSettings
+from trex_rl.envs.geometry import GRAVITY, directions, dot, length, turned, unit
+from trex_rl.envs.legged import Names
+from trex_rl.envs.observation_encoder import EncoderState, ObservationEncoder
+from trex_rl.envs.observations.body import BODY
+from trex_rl.envs.observations.joystick import (
+    JOYSTICK,
+    ClockSettings,
+    EncoderSettings,
     make_encoder,
-    sensor_noise,
 )
-from trex_rl.envs.tasks.joystick_scores import (
-    AID_TERMS,
-    METRIC_GOALS,
-    ORIGINAL_WEIGHTS,
-    TERMS,
-    joystick_metrics,
-)
-from trex_rl.envs.terrain import ROUGH_CENTRE, RoughPatch, add_ground
-from trex_rl.settings import Fraction, Positive, Whole
+from trex_rl.envs.overlay import Overlay, command_overlay
+from trex_rl.envs.robots.anatomy import AnatomySettings
+from trex_rl.envs.robots.go1.robot import Go1Robot
+from trex_rl.envs.robots.robot import Robot
+from trex_rl.envs.robots.servo_robot import ServoRobot
+from trex_rl.envs.scores import playground, tracking
+from trex_rl.envs.sim_to_real import SimToReal, SimToRealSettings, speed_unit
+from trex_rl.envs.task import Motion, Outcome, Scoring
+from trex_rl.errors import BadInputError
+from trex_rl.settings import Fraction, NonNegative, Positive, Settings
 
-STILL_COMMAND = 0.01
-ROUGH_START_LIFT = 0.35 - Go1Robot.standing_height
-"""Above the standing height, to clear the bumps. The original task starts at 0.35 m."""
-
-
-class JoystickSettings(PhysicsSettings):
-    pushed: Fraction
-    rough: Fraction
-    randomised: Fraction
-    ground_seed: Whole
-    shove_strength: Positive
-    shove_seconds: Positive
-    command_seconds: Positive
-    sideways: Fraction = 0.25
-    reversals: Fraction = 0
-    fallen_tilt: Positive
-    floored: bool
-    clock: Clock
+SCORES = {"tracking": tracking.SCORES, "playground": playground.SCORES}
+STRIDE_MEAN_SECONDS = 0.25
+FOLLOWING = 0.27
+"""The mean error in m/s under which a robot has followed its commands."""
+CAUGHT_SPEED = 0.5
+"""The sideways push, in m/s, that a biped's stance should catch without a step."""
+MAX_NARROWNESS = 1.5
 
 
-class Joystick(Commanded):
+class Start(Settings):
+    """How far an episode's first state may be off the pose, either way."""
+
+    angles: NonNegative = 0.02
+    place: NonNegative = 0
+    heading: NonNegative = 0
+    speed: NonNegative = 0
+
+
+class JoystickSettings(SimToRealSettings, CommandSettings):
+    """conf/stage/joystick.yaml explains each."""
+
+    observations: Names = ("gyro", "gravity", "joint_pos", "joint_vel", "command")
+    privileged: Names = (
+        "planar_velocity", "mean_velocity", "velocity", "gravity", "feet_down",
+        "relative_foot_heights", "relative_height",
+    )  # fmt: skip
+    clock: ClockSettings | None = None
+    encoder: EncoderSettings = EncoderSettings()
+    start: Start = Start()
+    scores: Literal["tracking", "playground"] = "tracking"
+    floored: bool = False
+    fallen_tilt: Positive | None = None
+    trunk_height: Positive = 0.96
+    stumbling_speed: Positive | None = 0.25
+    stands_from: Fraction = 0.4
+
+
+class Joystick(SimToReal):
     settings: JoystickSettings
-    pushes: Shoves
-    ground: RoughPatch
+    encoder: ObservationEncoder
     settings_class = JoystickSettings
-    terms = TERMS | AID_TERMS
-    scoring_weights = ORIGINAL_WEIGHTS
-    metric_goals = METRIC_GOALS
-    policy_keys = frozenset({"clock"})
-    usual_episodes = 1024
-    arrow_height = 0.12
+    observations = BODY | JOYSTICK
+    policy_keys = frozenset(
+        {*AnatomySettings.model_fields, "control_period", "observations", "height_scan"}
+        | {"privileged", "clock", "encoder"}
+    ) - {"size", "step_height"}
+
+    @classmethod
+    def scoring(cls, keys: Mapping[str, Any]) -> Scoring:
+        scores = SCORES.get(str(keys.get("scores")), tracking.SCORES)
+        names = (*cls.term_names, *scores.terms)
+        return Scoring(names, {**scores.goals, **cls.metric_goals}, scores.weights, scores.episodes)
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        # Only now is it known what a subclass adds to `observe`.
+        self._seen, chosen = self.observe(), self.sensors.width
+        if not np.array_equal(self._seen[:, :chosen], SimToReal.observe(self)):
+            raise BadInputError(
+                "A joystick task's observe() may only add columns at the end. "
+                "stage.observations chooses the others."
+            )
+        self.encoder = make_encoder(self, self.sensors, self._seen.shape[1])
+        self._encoding = EncoderState(self.encoder, self.num_envs)
+        self.clock.phase = self._encoding.phases
+        if self._seen.shape[1] > chosen:
+            self.doubts.append(
+                "What observe() adds has no mirror, so it trains without one. "
+                "A function in stage.observations can have one."
+            )
+        elif "symmetry" not in vars(self) and self.mirrored(self.sensors, self.critic_sensors):
+            mirrors = self.sensors.mirror(), self.robot.joint_mirror
+            self.symmetry = self.encoder.symmetry(*mirrors, self.robot.mirrored_clock)
+            self.privileged_mirror = self.critic_sensors.mirror()
 
     def make_robot(self) -> Robot:
-        return Go1Robot()
-
-    def make_ground(self, robots: int) -> RoughPatch:
-        return RoughPatch(robots, self.settings.ground_seed)
-
-    def load_spec(self) -> mujoco.MjSpec:
-        spec = super().load_spec()
-        add_ground(spec, self.settings.ground_seed if self.settings.rough else None)
-        return spec
+        if self.settings.scores == "tracking" and not self.settings.model:
+            raise BadInputError("stage.model needs a robot: a file, menagerie:NAME, trex or go1.")
+        robot = ServoRobot(self.settings) if self.settings.model else Go1Robot()
+        self.narrowness = _narrowness(robot)
+        if not self.settings.hertz:
+            robot.gait = robot.gait._replace(hertz=(self.narrowness * robot.gait.hertz[0],))
+        if self.settings.fallen_tilt:
+            robot.fall_limits = robot.fall_limits._replace(tilt=self.settings.fallen_tilt)
+        return robot
 
     def prepare(self) -> None:
-        settings, robot, joints = self.settings, self.robot, self.model.nu
-        self.fall_limits = FallLimits(settings.fallen_tilt)
         super().prepare()
-        self.commands = Commands(
-            self.streams, settings.command_seconds / self.dt, settings.sideways, settings.reversals
-        )
-        self.pushes = Shoves(
-            self.streams, self.mass, self.dt, settings.shove_strength, settings.shove_seconds
-        )
-        self._noise_range = sensor_noise(joints)
-        self._noise = np.zeros((self.num_envs, len(self._noise_range)))
-        self._zeros = np.zeros((self.num_envs, joints))
-
-        self.symmetry = Symmetry(input_mirror(robot.mirrors.actuators), robot.mirrors.actuators)
-        feet, same = [robot.foot_mirror] * 5, Mirror.in_place(1, 1)
-        self.privileged_mirror = Mirror.join(
-            TRUNK_MIRROR, *feet, VECTOR, VECTOR, COMMAND_MIRROR, same
-        )
-        imu_left = self.model.site(robot.imu).pos[1] if robot.imu else 0
-        self.encoder = make_encoder(settings.clock, self.dt, joints, imu_left)
+        self._scores = SCORES[self.settings.scores]
+        self.terms = {**self._scores.terms, **self.terms}
+        self.commands = Commands(self.settings, self.streams, self.dt, self.speed_unit)
+        self.planar_velocity, self.mean_velocity = np.zeros((2, self.num_envs, 3), np.float32)
+        """Ahead, to the left and turning, and its mean over about a stride."""
+        self._missed = np.zeros(self.num_envs, np.float32)
 
     def begin_episodes(self, ids: np.ndarray) -> None:
         super().begin_episodes(ids)
-        settings = self.settings
-        shares = (settings.pushed, settings.rough, settings.randomised)
-        pushed, rough, varied = (self.streams.uniform(ids, 0, 1, 3) < shares).T
-        draws = self.streams.uniform(ids, -0.5, 0.5, 9)
-        self.position[ids, :2] = draws[:, :2] + rough[:, None] * ROUGH_CENTRE
-        self.position[ids, 2] += rough * ROUGH_START_LIFT
-        self.orientation[ids, 0], self.orientation[ids, 3] = directions(np.pi * draws[:, 2]).T
-        self.world_velocity[ids], self.qvel[ids, 3:6] = draws[:, 3:6], draws[:, 6:]
-        self.ctrl[ids], self.clock.phase[ids] = self.robot.servos.neutral, 0
-        self.ground.on_rough[ids] = rough
-        if settings.randomised:
-            self._zeros[ids] = vary_bodies(self.sim, self.model, self.streams, ids, varied)
+        start, draws = self.settings.start, self.streams.uniform(ids, -1, 1, 9 + self.model.nu)
+        self.qpos[ids[:, None], self.robot.driven_qpos] += start.angles * draws[:, 9:]
+        self.position[ids, 2] += start.angles * self.size  # So that no foot starts in the floor.
+        self.position[ids, :2] += start.place * draws[:, :2]
+        if start.heading:
+            half_turns = directions(np.radians(start.heading) * draws[:, 2] / 2)
+            self.orientation[ids] = turned(self.orientation[ids], half_turns)
+        self.qvel[ids, self.robot.root_qvel] = start.speed * draws[:, 3:9]
+        self.planar_velocity[ids] = self.mean_velocity[ids] = self._missed[ids] = 0
         self.commands.begin(ids)
-        self.pushes.begin(ids, pushed)
-        self._draw_noise(ids)
 
     def reset(self, ids: np.ndarray) -> None:
         super().reset(ids)
-        self._read_velocity()
+        self._encoding.begin(ids)
+        self._seen = self.observe()
 
     def step(self, actions: np.ndarray, active: np.ndarray | None = None) -> Outcome:
-        self.clock.phase = self.encoder.next_phases(self.observe(), self.clock.phase)
-        # A new command shows in the privileged observations a step before it does in the policy's.
-        arriving = self.commands.on_its_way
+        self._encoding.advance(self._seen)
+        changed_before = self.commands.has_changed
         outcome = super().step(actions, active)
-        return outcome._replace(
-            exogenous=arriving | self.pushes.starting, privileged_exogenous=self.commands.on_its_way
-        )
-
-    def control(self) -> None:
-        super().control()
-        self.ctrl -= self._zeros
-
-    def observe(self) -> np.ndarray:
-        joints = [self.joint_offsets + self._zeros, self.joint_speeds]
-        readings = np.hstack([self.base_velocity, self.gyro, self.gravity, *joints])
-        # As in the original, the action and the command arrive one step late.
-        parts = [readings + self._noise, self.previous_actions, self.commands.before]
-        return np.concatenate(parts, axis=1, dtype=np.float32)
-
-    def policy_inputs(self) -> np.ndarray:
-        return self.encoder.inputs(self.observe(), self.clock.phase, self.actions)
-
-    def privileged_observations(self) -> np.ndarray:
-        speeds = np.hstack([self.base_velocity, self.gyro]) @ self.encoder.transform[:6, :6]
-        feet = self.feet
-        parts = [
-            speeds, self.gravity, feet.down, feet.air_time, feet.peak, feet.heights,
-            self.ground.bumps_under(feet.positions),
-            into_frame(self.rotation, self.push) / self.mass,
-            np.einsum("nij,ni->nj", self.rotation[:, :2], self.pushes.speed_to_come),
-            self.commands.now @ self.encoder.transform[-3:, -3:],
-            self.position[:, 2:], self.ground.on_rough[:, None],
-        ]  # fmt: skip
-        return np.concatenate(parts, axis=1, dtype=np.float32)
+        self.commands.advance()
+        self._seen, changed = self.observe(), self.commands.has_changed
+        shown = changed if "command" in self.sensors.parts else changed_before
+        return outcome._replace(exogenous=outcome.exogenous | shown, privileged_exogenous=changed)
 
     def sense(self) -> None:
         super().sense()
-        self._read_velocity()
-        speeds = length(self.commands.now)
-        self.moving = speeds > STILL_COMMAND
-        self.clock.schedule(speeds, self.moving)
+        settings, ahead, flat = self.settings, self.heading, self.world_velocity[:, :2]
+        left = ahead[:, 0] * flat[:, 1] - ahead[:, 1] * flat[:, 0]
+        turn = dot(self.rotation[:, 2], self.gyro)
+        self.planar_velocity = np.array([dot(ahead, flat), left, turn]).T
+        change = self.planar_velocity - self.mean_velocity
+        self.mean_velocity += min(self.dt / STRIDE_MEAN_SECONDS, 1) * change
+        self._missed += length((self.commands.now - self.mean_velocity)[:, :2])
+        self.moving = self.commands.now.any(1) | (self.progress < settings.stands_from)
+        if settings.stumbling_speed:
+            self.moving |= length(flat) > settings.stumbling_speed * self.speed_unit
+        self.clock.schedule(0, self.moving)
 
-    def assess(self) -> tuple[dict[str, np.ndarray], np.ndarray]:
-        assessed = super().assess()
-        self.commands.advance()
-        self._draw_noise(np.arange(self.num_envs))
-        return assessed
-
-    def combine(self, weighted: dict[str, np.ndarray]) -> np.ndarray:
-        total = super().combine(weighted) * self.dt
+    def combine(self, terms: dict[str, np.ndarray]) -> np.ndarray:
+        total = super().combine(terms) * self._scores.reward_unit
         return np.maximum(total, 0) if self.settings.floored else total
 
-    @classmethod
-    def metrics(cls, terms: dict[str, float], episode: dict[str, float]) -> dict[str, float]:
-        return joystick_metrics(terms, episode)
+    def policy_inputs(self) -> np.ndarray:
+        return self._encoding.inputs(self._seen, self.actions)
 
-    def _read_velocity(self) -> None:
-        self.planar_velocity = np.hstack([self.base_velocity[:, :2], self.gyro[:, 2:]])
+    def succeeded(self) -> np.ndarray:
+        """A robot that balks at an obstacle does not fall either."""
+        return ~self.fallen & (self._missed < FOLLOWING * self.speed_unit * self.steps)
 
-    def _draw_noise(self, ids: np.ndarray) -> None:
-        reach = self._noise_range
-        self._noise[ids] = self.streams.uniform(ids, -reach, reach, len(reach))
+    def measures(self) -> dict[str, np.ndarray]:
+        return self._scores.measures(self)
+
+    def metrics(self, sums: dict[str, float], episode: dict[str, float]) -> dict[str, float]:
+        return self._scores.metrics(sums, episode)
+
+    def forward_velocity(self) -> np.ndarray:
+        return dot(self.planar_velocity[:, :2], unit(self.commands.before[:, :2]))
+
+    def motion(self) -> Motion:
+        return super().motion()._replace(heading_alignment=np.full(self.num_envs, np.nan))
+
+    def overlay(self) -> Overlay:
+        above, wanted = self.position[0] + (0, 0, 0.5 * self.size), self.commands.before[0]
+        return command_overlay(above, self.rotation[0], wanted, self.mean_velocity[0])
+
+    def press(self, key: str) -> None:
+        self.commands.press(key)
+
+
+def _narrowness(robot: Robot) -> float:
+    """By this factor a biped stands wider and steps faster, if its stance falls short of the
+    capture point of a push from the side."""
+    if len(robot.feet) > 2:
+        return 1
+    capture_point = CAUGHT_SPEED * speed_unit(robot.size) * math.sqrt(robot.size / GRAVITY)
+    stance = tracking.STANCE_AT_REST * np.abs(robot.foot_offsets).mean()
+    return float(max(1, capture_point / max(stance, capture_point / MAX_NARROWNESS)))

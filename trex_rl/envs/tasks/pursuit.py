@@ -7,14 +7,13 @@ from typing import Any, ClassVar
 import mujoco
 import numpy as np
 
-from trex_rl.envs.course import Course
 from trex_rl.envs.geometry import directions, length, unit
-from trex_rl.envs.legged import LeggedEnv, Term
-from trex_rl.envs.robots.mirroring import ROTATION, VECTOR
+from trex_rl.envs.legged import LeggedEnv, LeggedSettings, Term
+from trex_rl.envs.observations.body import BODY
+from trex_rl.envs.observations.sensors import SAME, VECTOR, Observation
 from trex_rl.envs.robots.robot import Robot
 from trex_rl.envs.robots.servo_robot import RobotSettings, ServoRobot
 from trex_rl.envs.robots.trex.robot import TRexRobot
-from trex_rl.envs.symmetry import Mirror, Symmetry
 from trex_rl.envs.task import Motion
 from trex_rl.envs.terms import gait, joints, trunk
 from trex_rl.settings import Settings
@@ -40,8 +39,17 @@ METRIC_POWERS = {
 """The power of a body's size that each grows with, at the same Froude number."""
 
 
-class PursuitSettings(RobotSettings):
+class PursuitSettings(RobotSettings, LeggedSettings):
     """Lengths and speeds are stated for the T-Rex, and scaled to any other `model`."""
+
+
+def seen_prey(env: "Pursuit") -> np.ndarray:
+    """Its direction from the trunk's heading, and its distance."""
+    x, y, z = (env.prey - env.position).T
+    cos, sin = env.heading.T
+    bearing = np.interp(np.arctan2(cos * y - sin * x, cos * x + sin * y), *SEEN_BEARINGS)
+    prey = np.column_stack([np.hypot(x, y)[:, None] * directions(np.float32(bearing)), z])
+    return np.column_stack([unit(prey), np.minimum(length(prey) / env.scale, SIGHT)])
 
 
 class Pursuit(LeggedEnv):
@@ -52,7 +60,11 @@ class Pursuit(LeggedEnv):
     """The robot is the user's `model`."""
     pace = 1.0
     """The factor on speeds that goes with `scale`."""
-    terms: ClassVar[Mapping[str, Term]] = {
+    observations = BODY | {
+        "prey": Observation(seen_prey, (*VECTOR, *SAME)),
+        "wanted_speed": Observation(lambda env: env.wanted_speed, SAME),
+    }
+    terms: Mapping[str, Term] = {
         "alive": trunk.alive,
         "tilt": trunk.tilt,
         "height": trunk.crouch,
@@ -76,7 +88,7 @@ class Pursuit(LeggedEnv):
             return TRexRobot()
         robot = ServoRobot(self.settings)
         robot.control_period = TRexRobot.control_period
-        self.scale = robot.anatomy.size / TRexRobot.standing_height
+        self.scale = robot.size / TRexRobot.standing_height
         self.pace, usual = math.sqrt(self.scale), TRexRobot.gait
         quickening = np.divide(usual.hertz, usual.hertz[0])
         robot.gait = usual._replace(
@@ -106,19 +118,15 @@ class Pursuit(LeggedEnv):
         super().prepare()
         robot = self.robot
         self.prey = self.sim.mocap_pos[:, -1]
-        self.mouth = self.sim.site(robot.mouth).xpos if robot.mouth else self.position
-        self.goal_speed, self.wanted_speed = np.zeros((2, self.num_envs))
+        sites = self.sim.site_xpos
+        self.mouth = sites[:, self.model.site(robot.mouth).id] if robot.mouth else self.position
+        self.goal_speed, self.wanted_speed = np.zeros((2, self.num_envs), np.float32)
         self._locate_prey()
-        if isinstance(robot, ServoRobot):
-            if not robot.mirrored_clock < 0:
-                return
-            positions = speeds = actuators = robot.joint_mirror
-        else:
-            positions, speeds, actuators = robot.mirrors
-        same, clock = Mirror.in_place(1), Mirror.in_place(-1, -1)
-        body = (positions, speeds, VECTOR, ROTATION, VECTOR, same, robot.foot_mirror)
-        self.symmetry = Symmetry(Mirror.join(*body, VECTOR, same, clock, same), actuators)
-        self.privileged_mirror = actuators
+        self.default_observations = (
+            *(("joint_pos", "joint_vel") if self.is_stranger else ("qpos", "qvel")),
+            "gravity", "gyro", "velocity", "height", "foot_loads", "prey", "clock", "wanted_speed",
+        )  # fmt: skip
+        self.declare_symmetry()
 
     def reset(self, ids: np.ndarray) -> None:
         super().reset(ids)
@@ -128,9 +136,7 @@ class Pursuit(LeggedEnv):
         super().begin_episodes(ids)
         noise = self.streams.uniform(ids, -1, 1, self.model.nu + 4)
         self.qpos[ids[:, None], self.robot.driven_qpos] += 0.02 * noise[:, 4:]
-        self.position[ids, 2] += (
-            0.015 * self.scale
-        )  # Room for the noise, so that no toe starts in the floor.
+        self.position[ids, 2] += 0.015 * self.scale  # So that no toe starts in the floor.
         self.world_velocity[ids] = 0.05 * noise[:, 1:4]
         self.clock.phase[ids] = noise[:, 0] % 1
         self.wanted_speed[ids] = 0
@@ -141,44 +147,13 @@ class Pursuit(LeggedEnv):
         self.wanted_speed += np.clip(self.goal_speed - self.wanted_speed, -change, change)
         self.clock.advance(self.dt, self.wanted_speed)
 
-    def observe(self) -> np.ndarray:
-        x, y, z = (self.prey - self.position).T
-        cos, sin = self.heading.T
-        bearing = np.interp(np.arctan2(cos * y - sin * x, cos * x + sin * y), *SEEN_BEARINGS)
-        prey = np.column_stack([np.hypot(x, y)[:, None] * directions(bearing), z])
-        joints = [self.joint_offsets, self.joint_speeds] if self.is_stranger else self.joint_state()
-        return np.concatenate(
-            [
-                *joints,
-                self.gravity,
-                self.gyro,
-                self.base_velocity,
-                self.height[:, None],
-                np.minimum(self.foot_loads, 3),
-                unit(prey),
-                np.minimum(length(prey) / self.scale, SIGHT)[:, None],
-                directions(2 * np.pi * self.clock.phase),
-                self.wanted_speed[:, None],
-            ],
-            axis=1,
-            dtype=np.float32,
-        )
-
     def sense(self) -> None:
         super().sense()
         self._locate_prey()
         self.clock.schedule(self.wanted_speed)
 
-    def assess(self) -> tuple[dict[str, np.ndarray], np.ndarray]:
-        terms, ended = super().assess()
-        for name in terms.keys() & TERM_POWERS.keys() if self.is_stranger else ():
-            terms[name] = terms[name] / self.scale ** TERM_POWERS[name]
-        return terms, ended
-
-    @property
-    def foot_loads(self) -> np.ndarray:
-        """In units of the body's weight."""
-        return self.feet.forces / self.robot.weight
+    def term(self, name: str) -> np.ndarray:
+        return super().term(name) / self.scale ** TERM_POWERS.get(name, 0)
 
     def goal_direction(self) -> np.ndarray:
         return self.toward_prey
@@ -201,6 +176,6 @@ class Pursuit(LeggedEnv):
         return np.full(self.num_envs, above) + self.ground.heights_under(self.prey, smooth=True)
 
     def _locate_prey(self) -> None:
-        if isinstance(self.ground, Course):
+        if not self.ground.is_flat:
             self.prey[:, 2] = self._prey_heights()
         self.toward_prey = unit((self.prey - self.position)[:, :2])

@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from trex_rl.envs.course import TerrainSettings
-from trex_rl.envs.legged import LeggedEnv
+from trex_rl.envs.legged import LeggedEnv, LeggedSettings
 from trex_rl.envs.robots.from_file import FileRobot
 from trex_rl.envs.robots.robot import FallLimits, Robot
 from trex_rl.envs.terms import joints, trunk
 from trex_rl.settings import Fraction, NonNegative, Positive
 
 
-class WalkSettings(TerrainSettings):
+class WalkSettings(LeggedSettings):
     model: str | None
     speed: Positive
     fallen_height_share: Fraction
@@ -25,6 +24,9 @@ class Walk(LeggedEnv):
     settings: WalkSettings
     settings_class = WalkSettings
     terms = {"forward": forward, "energy": joints.action_size, "alive": trunk.alive}
+    default_observations = (
+        "qpos", "qvel", "activations", "up", "ahead", "gyro", "velocity", "height",
+    )  # fmt: skip
 
     def make_robot(self) -> Robot:
         return FileRobot(self.settings.model)
@@ -37,8 +39,3 @@ class Walk(LeggedEnv):
     def begin_episodes(self, ids: np.ndarray) -> None:
         super().begin_episodes(ids)
         self.qvel[ids] += self.streams.uniform(ids, -0.05, 0.05, self.model.nv)
-
-    def observe(self) -> np.ndarray:
-        up, ahead = self.rotation[:, 2], self.rotation[:, 0]
-        trunk = [up, ahead, self.gyro, self.base_velocity, self.height[:, None]]
-        return np.concatenate([*self.joint_state(), self.sim.act, *trunk], axis=1, dtype=np.float32)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from trex_rl.envs.geometry import dot
-from trex_rl.envs.legged import LeggedEnv
+from trex_rl.envs.legged import LeggedEnv, once
 
 SWING_HEIGHT = 0.1
 SHORT_STEP = 0.1
@@ -42,11 +42,13 @@ def foot_clearance(env: LeggedEnv) -> np.ndarray:
     return dot(np.abs(env.feet.heights - SWING_HEIGHT), np.sqrt(env.feet.speeds))
 
 
+@once
 def foot_peak(env: LeggedEnv) -> np.ndarray:
     """Paid as a foot lands."""
     return dot((env.feet.step_peak / SWING_HEIGHT - 1) ** 2, env.feet.landing)
 
 
+@once
 def air_time(env: LeggedEnv) -> np.ndarray:
     """Paid as a foot lands."""
     return dot(env.feet.step_time - SHORT_STEP, env.feet.landing)
@@ -66,4 +68,4 @@ def crossing(env: LeggedEnv, nearest: np.ndarray | float = NEAREST_FEET) -> np.n
 
 
 def _fraction_of_feet(chosen: np.ndarray) -> np.ndarray:
-    return chosen.sum(1) / chosen.shape[1]
+    return chosen.sum(1, np.float32) / chosen.shape[1]

@@ -11,7 +11,7 @@ STRAIGHT_KNEE = -0.2
 
 
 def posture(env: LeggedEnv) -> np.ndarray:
-    return env.joint_offsets**2 @ env.robot.pose_weights
+    return dot(env.joint_offsets**2, np.float32(env.robot.pose_weights))
 
 
 def near_pose(env: LeggedEnv) -> np.ndarray:
@@ -23,7 +23,7 @@ def pose_distance(env: LeggedEnv) -> np.ndarray:
 
 
 def locked_knee(env: LeggedEnv) -> np.ndarray:
-    return np.maximum(STRAIGHT_KNEE - env.joint_offsets, 0) @ env.robot.knees
+    return np.maximum(STRAIGHT_KNEE - env.joint_offsets[:, env.robot.knees], 0).sum(1)
 
 
 def joint_limits(env: LeggedEnv) -> np.ndarray:
@@ -33,7 +33,8 @@ def joint_limits(env: LeggedEnv) -> np.ndarray:
 
 
 def torque(env: LeggedEnv) -> np.ndarray:
-    return length(env.torques) + np.abs(env.torques).sum(1)
+    torques = env.torques
+    return length(torques) + np.abs(torques).sum(1)
 
 
 def absolute_power(env: LeggedEnv) -> np.ndarray:
@@ -55,5 +56,5 @@ def action_excess(env: LeggedEnv) -> np.ndarray:
 
 
 def action_rate(env: LeggedEnv) -> np.ndarray:
-    change = env.actions - env.previous_actions
+    change = (env.actions - env.previous_actions) / env.step_size
     return dot(change, change)

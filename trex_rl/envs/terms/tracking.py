@@ -1,5 +1,6 @@
 """Terms of a task that has `commands`."""
 
+from functools import wraps
 from typing import Any
 
 import numpy as np
@@ -23,8 +24,8 @@ def angular_tracking(env: Any) -> np.ndarray:
 
 
 def while_moving(term: Term) -> Term:
-    return lambda env: term(env) * env.moving
+    return wraps(term)(lambda env: term(env) * env.moving)
 
 
 def while_still(term: Term) -> Term:
-    return lambda env: term(env) * ~env.moving
+    return wraps(term)(lambda env: term(env) * ~env.moving)

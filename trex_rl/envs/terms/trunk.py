@@ -10,7 +10,7 @@ FREE_CROUCH = 0.08
 
 
 def alive(env: LeggedEnv) -> np.ndarray:
-    return np.ones(env.num_envs)
+    return np.ones(env.num_envs, np.float32)
 
 
 def tilt(env: LeggedEnv) -> np.ndarray:

@@ -4,7 +4,7 @@ import mujoco
 import numpy as np
 
 from trex_rl.envs.clock import Gait
-from trex_rl.envs.robots.go1.model import FOOT_RADIUS, HOME, LEGS, STANDING_HEIGHT, build_go1
+from trex_rl.envs.robots.go1.model import FOOT_RADIUS, HOME, IMU, LEGS, STANDING_HEIGHT, build_go1
 from trex_rl.envs.robots.robot import Robot, Servos
 
 RADIANS_PER_ACTION = 0.5
@@ -22,7 +22,7 @@ class Go1Robot(Robot):
     gait = Gait(
         offsets=(0, 0.5, 0.5, 0), lift=(FOOT_HEIGHT - FOOT_RADIUS,), foot_radius=FOOT_RADIUS
     )
-    imu = "imu"
+    imu, imu_left = "imu", float(IMU[1])
 
     def __init__(self) -> None:
         super().__init__()

@@ -6,23 +6,32 @@ import numpy as np
 
 from trex_rl.envs.geometry import length
 from trex_rl.envs.legged import Term
-from trex_rl.envs.task import Goal
+from trex_rl.envs.scores import Scores
 from trex_rl.envs.terms import gait, joints, trunk
 from trex_rl.envs.terms.tracking import while_still
 
 BELL_WIDTH = 0.35
+EPISODE_STEPS = 1000
 STANCE_AT_REST = 1.25
 """Of the pose's width, for a biped. On a narrow stance it cannot take a push from the side."""
 
 
+def _miss(env: Any, command: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Linear and in the turn. A gait sways, so half of what counts is the mean over a stride."""
+    miss = command - (env.planar_velocity + env.mean_velocity) / 2
+    return length(miss[:, :2]) / env.speed_unit, np.abs(miss[:, 2])
+
+
+def _bell(error: np.ndarray) -> np.ndarray:
+    return np.exp(-((error / BELL_WIDTH) ** 2))
+
+
 def linear_error(env: Any) -> np.ndarray:
-    """A gait sways, so half of what counts is the mean over a stride."""
-    velocity = (env.planar_velocity + env.mean_velocity) / 2
-    return length((env.commands.now - velocity)[:, :2]) / env.speed_unit
+    return _miss(env, env.commands.now)[0]
 
 
 def yaw_error(env: Any) -> np.ndarray:
-    return np.abs(env.commands.now - (env.planar_velocity + env.mean_velocity) / 2)[:, 2]
+    return _miss(env, env.commands.now)[1]
 
 
 def foot_path(env: Any) -> np.ndarray:
@@ -40,8 +49,8 @@ def narrow(env: Any) -> np.ndarray:
 
 TERMS: dict[str, Term] = {
     "alive": trunk.alive,
-    "linear": lambda env: np.exp(-((linear_error(env) / BELL_WIDTH) ** 2)),
-    "angular": lambda env: np.exp(-((yaw_error(env) / BELL_WIDTH) ** 2)),
+    "linear": lambda env: _bell(linear_error(env)),
+    "angular": lambda env: _bell(yaw_error(env)),
     "linear_error": linear_error,
     "yaw_error": yaw_error,
     "tilt": trunk.tilt,
@@ -58,27 +67,35 @@ TERMS: dict[str, Term] = {
     "power": lambda env: env.specific_power() / env.speed_unit,
     "action_rate": lambda env: joints.action_rate(env) / env.model.nu,
     "action_size": joints.action_size,
-    "mean_linear_error": lambda env: length((env.commands.now - env.mean_velocity)[:, :2]),
-    "mean_yaw_error": lambda env: np.abs(env.commands.now - env.mean_velocity)[:, 2],
-    "watts": lambda env: env.power,
 }
-_MEASURED = 1e-9
-"""A weight that leaves the reward as it is, and still has the term summed."""
-SCORING = {"linear": 0.002 / 3, "angular": 0.001 / 3} | dict.fromkeys(
-    ("mean_linear_error", "mean_yaw_error", "watts", "fall"), _MEASURED
-)
-METRIC_GOALS: dict[str, Goal] = {
-    "tracking": "max", "linear_error": "min", "yaw_error": "min", "watts": "min", "falls": "min",
-}  # fmt: skip
 
 
-def velocity_metrics(terms: dict[str, float], episode: dict[str, float]) -> dict[str, float]:
-    """Tracking is summed over the episode, so a fall loses the rest."""
-    steps = _MEASURED * episode["episode_length"]
+def measures(env: Any) -> dict[str, np.ndarray]:
+    command = env.commands.before
+    (linear, yaw), miss = _miss(env, command), command - env.mean_velocity
     return {
-        "tracking": terms["linear"] + terms["angular"],
-        "linear_error": terms["mean_linear_error"] / steps,
-        "yaw_error": terms["mean_yaw_error"] / steps,
-        "watts": terms["watts"] / steps,
-        "falls": terms["fall"] / _MEASURED,
+        "following": (2 * _bell(linear) + _bell(yaw)) / 3,
+        "linear_miss": length(miss[:, :2]),
+        "yaw_miss": np.abs(miss[:, 2]),
+        "watts": env.power,
     }
+
+
+def metrics(sums: dict[str, float], episode: dict[str, float]) -> dict[str, float]:
+    """Tracking is summed over the episode, so a fall loses the rest."""
+    steps = episode["episode_length"]
+    return {
+        "tracking": sums["following"] / EPISODE_STEPS,
+        "linear_error": sums["linear_miss"] / steps,
+        "yaw_error": sums["yaw_miss"] / steps,
+        "watts": sums["watts"] / steps,
+        "falls": 1 - episode["survival_rate"],
+    }
+
+
+SCORES = Scores(
+    TERMS,
+    {"tracking": "max", "linear_error": "min", "yaw_error": "min", "watts": "min", "falls": "min"},
+    metrics,
+    measures,
+)

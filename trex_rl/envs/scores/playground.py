@@ -1,14 +1,14 @@
-"""The joystick task's 16 reward terms, its aids to training, and the metrics it is scored by."""
+"""The 16 terms and the metrics of MuJoCo Playground's Go1 (Zakka et al., 2025), and our aids."""
 
 from typing import Any
 
 import numpy as np
 
 from trex_rl.envs.legged import Term
+from trex_rl.envs.scores import Scores
 from trex_rl.envs.task import Goal
 from trex_rl.envs.terms import gait, joints, tracking, trunk
 from trex_rl.envs.terms.tracking import while_moving, while_still
-from trex_rl.envs.terrain import BUMP_HEIGHT
 
 BRAKING_ERRORS = (0.3, 1.0)
 """Between these errors in m/s, the cost of standing tall sets in."""
@@ -18,7 +18,7 @@ BRAKING_HEIGHT = 0.245
 def braking_tall(env: Any) -> np.ndarray:
     """A robot that changes its velocity on straight legs trips over them."""
     braking = np.interp(tracking.linear_error(env), BRAKING_ERRORS, (0, 1))
-    height = env.height - env.ground.on_rough * BUMP_HEIGHT / 2
+    height = env.height - env.ground.rises / 2
     return braking * np.maximum(height - BRAKING_HEIGHT, 0)
 
 
@@ -59,7 +59,7 @@ METRIC_GOALS: dict[str, Goal] = {
 }  # fmt: skip
 
 
-def joystick_metrics(terms: dict[str, float], episode: dict[str, float]) -> dict[str, float]:
+def metrics(terms: dict[str, float], episode: dict[str, float]) -> dict[str, float]:
     """Tracking is summed over the episode, so a fall loses the rest; costs are per step."""
     return {
         "reward": episode["episode_return"],
@@ -69,3 +69,13 @@ def joystick_metrics(terms: dict[str, float], episode: dict[str, float]) -> dict
         "action_rate": -terms["action_rate"] / episode["episode_length"],
         "falls": -terms["fall"],
     }
+
+
+SCORES = Scores(
+    TERMS | AID_TERMS,
+    METRIC_GOALS,
+    metrics,
+    weights=ORIGINAL_WEIGHTS,
+    episodes=1024,
+    reward_unit=0.02,
+)
