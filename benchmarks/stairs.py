@@ -5,9 +5,9 @@ import argparse
 import numpy as np
 
 from trex_rl.cli.policy_source import policy_source
-from trex_rl.envs.course import STEPS, Course
 from trex_rl.envs.streams import Purpose, Streams
-from trex_rl.envs.tasks.velocity import VelocityTracking
+from trex_rl.envs.tasks.joystick import Joystick
+from trex_rl.envs.terrain import STEPS
 from trex_rl.evaluation.onnx_policy import OnnxPolicy
 
 
@@ -15,8 +15,7 @@ def main(trial: str, speed: float, episodes: int) -> None:
     config, exported = policy_source(trial, [], [])
     task = config.stage.make(Streams.spawn(range(episodes), config.seed, Purpose.EVALUATION))
     assert exported
-    assert isinstance(task, VelocityTracking)
-    assert isinstance(task.ground, Course)
+    assert isinstance(task, Joystick)
     policy, rise = OnnxPolicy(exported), task.ground.hardest
     task.press("space")  # No random commands.
     task.reset(np.arange(episodes))

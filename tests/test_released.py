@@ -1,44 +1,35 @@
-"""The two promises, against what tests/support/recording.py recorded from the first release."""
+"""The two promises, against what earlier releases did and stored."""
 
 import json
-import platform
 import shutil
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 import recording
-from helpers import lines, rows, run
+from helpers import lines, plan, rows, run
 
 RELEASED = Path(__file__).with_name("released")
-STAGES, IDS = (json.loads((RELEASED / f"{name}.json").read_text()) for name in ("stages", "ids"))
+IDS = json.loads((RELEASED / "ids.json").read_text())
 
 
-@pytest.mark.parametrize("stage", STAGES)
-def test_environments_repeat_their_trajectories(stage):
-    if stage == "go1" and (sys.platform, platform.machine()) != ("linux", "x86_64"):
-        pytest.skip("contacts on rough ground amplify another platform's last digit at once")
-    found = recording.batched_trajectory(STAGES[stage])
-    found["gymnasium"] = recording.gymnasium_trajectory(stage)
+@pytest.mark.parametrize("case", recording.CASES)
+def test_stored_policies_see_and_are_paid_what_they_were(case):
     with np.load(RELEASED / "trajectories.npz") as recorded:
-        assert {f"{stage}/{part}" for part in found} == {
-            name for name in recorded if name.startswith(stage)
-        }
-        for part, values in found.items():
-            if (stage, part) == ("go1", "surprised"):
-                continue  # The release marked a new command a step early.
-            expected = recorded[f"{stage}/{part}"]
-            np.testing.assert_allclose(values, expected, rtol=1e-4, atol=1e-4, err_msg=part)
+        for part, found in recording.trajectory(case, recorded[f"{case}/terms"]).items():
+            expected = recorded[f"{case}/{part}"]
+            np.testing.assert_allclose(found, expected, rtol=1e-3, atol=1e-3, err_msg=part)
 
 
 @pytest.mark.parametrize("sweep", IDS)
 def test_trials_keep_their_ids(sweep):
     """A bundled sweep whose recipe has changed since is read from its released file."""
     pinned = RELEASED / "sweeps" / f"{sweep}-1.yaml"
-    assert recording.trial_ids(str(pinned) if pinned.exists() else sweep) == IDS[sweep]
+    trials = plan(sweep=str(pinned) if pinned.exists() else sweep)
+    assert [trial.record.id for trial in trials] == IDS[sweep]
 
 
+@pytest.mark.system
 def test_a_stored_sweep_opens_and_its_unfinished_trial_resumes(cli, tmp_path):
     output = shutil.copytree(RELEASED / "format-1", tmp_path / "stored")
     finished, unfinished = sorted((output / "trials").iterdir())

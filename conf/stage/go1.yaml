@@ -77,7 +77,7 @@ training:              # what differs while training
   rough: 0.4
   randomised: 0.1
   ground_seed: 1
-  push_speed: [0, 1.24]
+  push_speed: [0, 1.241]
   push_interval: [0.6, 1.8]
   command_seconds: 2.5
   fallen_tilt: 45

@@ -50,7 +50,7 @@ def test_a_strange_body_stands_on_bent_legs_and_mirrors_its_motion(task, legs, s
     assert np.abs(body.angles).max() > 0.4
     assert list(body.gait.offsets) == [0, 0.5, 0.5, 0, 0, 0.5][:legs]
     env.qpos[:] = env.robot.pose
-    env.commands.now[:], env.commands._by_hand = [(0.3, 0.2, 0.1), (0.3, -0.2, -0.1)], True
+    env.commands.set([(0.3, 0.2, 0.1), (0.3, -0.2, -0.1)])
     env.clock.phase[1] = 0.5
     env._seen[:] = 0
     for action in 0.03 * np.random.default_rng(0).standard_normal((12, env.model.nu)):
@@ -96,8 +96,8 @@ def test_evaluation_keeps_the_files_physics_and_training_varies_the_hardware(tas
     assert fine.model.ngeom > coarse.model.ngeom == 5
     for name in ("body_mass", "geom_friction", "actuator_gainprm"):
         assert not np.array_equal(*coarse.sim.expand(name))
-    assert coarse.hardware.delays.all()
-    assert not fine.hardware.delays.any()
+    assert coarse.motors.delays.all()
+    assert not fine.motors.delays.any()
 
 
 def test_a_lopsided_body_trains_without_the_mirror_and_says_so(cli, tmp_path):

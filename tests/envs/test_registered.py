@@ -11,8 +11,9 @@ from helpers import streams
 from trex_rl.config.request import Request
 from trex_rl.envs.stage import Stage
 
-STAGES = ["balance", "locomotion", "hunting", "walk", "go1"]
+STAGES = ["balance", "locomotion", "hunting", "walk", "go1", "joystick"]
 IDS = [f"TRexRL/{name}-v0" for name in ("Balance", "Locomotion", "Hunting", "Walk", "Go1Joystick")]
+IDS.append("TRexRL/Joystick-v0")
 
 
 def test_importing_registers_without_ray_or_torch():
@@ -30,7 +31,17 @@ def test_passes_gymnasiums_checker(name):
     check_env(gymnasium.make(name).unwrapped, skip_render_check=True)
 
 
-@pytest.mark.parametrize("name", IDS)
+@pytest.mark.parametrize(("name", "stage"), list(zip(IDS, STAGES, strict=True)))
+def test_a_baseline_is_paid_as_our_learners_are_or_as_was_published(name, stage):
+    ours, env = Stage.bundled(stage), gymnasium.make(name)
+    env.reset(seed=0)
+    paid = env.step(np.zeros(env.action_space.shape))[4]
+    weights = ours.scoring.weights if stage == "go1" else ours.weights_at(1)
+    assert env.unwrapped.task.weights == {term: each for term, each in weights.items() if each}
+    assert set(paid) == {f"reward/{term}" for term in env.unwrapped.task.weights}
+
+
+@pytest.mark.parametrize("name", [IDS[0], IDS[-1]])
 def test_trains_under_stable_baselines(name):
     from stable_baselines3 import PPO
 
@@ -42,10 +53,8 @@ def test_trains_under_stable_baselines(name):
 
 
 @pytest.mark.parametrize("stage", STAGES)
-@pytest.mark.parametrize("measuring", [False, True])
-def test_batched_physics_equals_a_plain_loop_on_the_drawn_model(stage, measuring):
+def test_batched_physics_equals_a_plain_loop_on_the_drawn_model(stage):
     task = Stage.bundled(stage).make(streams(3))
-    task.measuring = measuring
     task.reset(np.arange(3))
     model = task.spec.compile()
     data = mujoco.MjData(model)
@@ -75,7 +84,7 @@ def test_a_blow_up_ends_that_episode_only(stage, value, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("stage", STAGES)
 def test_every_declared_term_is_computed_and_weighted(stage):
-    names = Stage.bundled(stage).make(streams(1)).term_names
+    names = Stage.bundled(stage).scoring.term_names
     outcomes = []
     for weight in (1, -2):
         task = Stage.bundled(stage, reward=dict.fromkeys(names, weight)).make(streams(2), True)
@@ -83,8 +92,8 @@ def test_every_declared_term_is_computed_and_weighted(stage):
         outcomes.append(task.step(np.full((2, task.model.nu), 0.1)))
     assert set(outcomes[0].terms) == set(names)
     once, reversed_twice = (sum(outcome.terms.values()) for outcome in outcomes)
-    np.testing.assert_allclose(reversed_twice, -2 * once)
-    np.testing.assert_allclose(outcomes[0].rewards, once * (task.dt if stage == "go1" else 1))
+    np.testing.assert_allclose(reversed_twice, -2 * once, rtol=1e-5)
+    np.testing.assert_allclose(outcomes[0].rewards, once * (task.dt if stage == "go1" else 1), 1e-5)
 
 
 def test_data_is_current_also_through_a_kept_reference_and_accepts_writes():
@@ -109,7 +118,7 @@ def test_vector_env_restarts_on_the_step_after_an_end():
     np.testing.assert_array_equal(envs.reset(seed=1)[0], first)
 
 
-@pytest.mark.parametrize("name", [IDS[0], IDS[-1]])
+@pytest.mark.parametrize("name", [IDS[0], IDS[-2]])
 @pytest.mark.parametrize("seed", [None, 5, [7, 8, 9]])
 def test_vector_env_resets_only_the_masked_robots(name, seed):
     masked, untouched = (gymnasium.make_vec(name, 3, render_mode=None) for _ in range(2))

@@ -13,7 +13,9 @@ from trex_rl.envs.stage import Stage
 def test_each_robot_stands_in_each_task_and_keeps_its_contract(robot, name):
     stage = Stage.bundled(name)
     crossed = type("Crossed", (stage.task_class,), {"make_robot": lambda self: robot()})
-    task = crossed(stage.task_settings(), dict.fromkeys(crossed.term_names, 1), streams(ROBOTS))
+    task = crossed(
+        stage.task_settings(), dict.fromkeys(stage.scoring.term_names, 1), streams(ROBOTS)
+    )
     task.reset(np.arange(ROBOTS))
     for _ in range(15):
         assert not task.step(np.zeros(task.actions.shape)).terminated.any()

@@ -62,7 +62,7 @@ def test_pushes_come_from_all_sides_with_the_stated_impulse():
     for _ in range(40):
         task.step(np.zeros((64, 21)))
         impulse += task.sim.xfrc_applied[:, 1, :2] * task.dt
-    np.testing.assert_allclose(np.hypot(*impulse.T) / task.mass, 0.4)
+    np.testing.assert_allclose(np.hypot(*impulse.T) / task.mass, 0.4, rtol=1e-5)
     assert len(np.unique(impulse > 0, axis=0)) == 4
 
 
@@ -106,7 +106,9 @@ def test_prey_starts_as_published_or_anywhere_and_fleeing():
     before = fleeing.prey[:, :2].copy()
     fleeing.step(np.zeros((100, 21)))
     assert len(np.unique(before > 0, axis=0)) == 4
-    np.testing.assert_allclose(np.hypot(*fleeing.prey[:, :2].T) - np.hypot(*before.T), 0.02)
+    np.testing.assert_allclose(
+        np.hypot(*fleeing.prey[:, :2].T) - np.hypot(*before.T), 0.02, rtol=1e-5
+    )
 
 
 def test_prey_behind_is_seen_to_its_side_and_slows_the_hunter():

@@ -77,7 +77,8 @@ def test_starts_on_or_above_the_floor_and_falls_by_its_standing_height(tmp_path,
     task = walk(write_body(tmp_path, height=height))
     assert task.position[0, 2] == pytest.approx(max(height, 0.45))
     task.position[:, 2] = 0.45, 0.2
-    assert task.assess()[1].tolist() == [False, True]
+    task.sense()
+    assert task.fallen.tolist() == [False, True]
 
 
 @pytest.mark.parametrize(

@@ -1,75 +1,61 @@
-"""Records what a release does, for tests/released/. It uses only names of the first release.
+"""What policies see and are paid along one fixed motion, for tests/released/trajectories.npz.
 
-PYTHONPATH=CHECKOUT_OF_THE_RELEASE python tests/support/recording.py tests/released
+PYTHONPATH=CHECKOUT_OF_18e4230 python tests/support/recording.py tests/released
 """
 
-import gymnasium
+import sys
+from pathlib import Path
+
 import numpy as np
 
 from trex_rl.envs.stage import Stage
 from trex_rl.envs.streams import Purpose, Streams
-from trex_rl.experiment.execution.sweep import Sweep
-from trex_rl.experiment.planning.plan import Planner
 
-IDS = {
-    "balance": "Balance",
-    "locomotion": "Locomotion",
-    "hunting": "Hunting",
-    "walk": "Walk",
-    "go1": "Go1Joystick",
+CASES = {
+    "balance": ("balance", {"pushes": False}),
+    "balance_of_a_stranger": ("balance", {"pushes": False, "model": "go1"}),
+    "locomotion": ("locomotion", {}),
+    "hunting": ("hunting", {}),
+    "walk": ("walk", {}),
+    "go1": ("go1", {"command_seconds": 1e6}),
+    "joystick": ("joystick", {"command_seconds": 1e6}),
 }
-BUSY = {
-    "balance": {"push_interval": [0.1, 0.3]},
-    "locomotion": {"episode_steps": 40},
-    "hunting": {"distance": [1.2, 3]},
-    "go1": {"shove_seconds": 0.3, "command_seconds": 0.3, "randomised": 0.5},
-}
-"""Training settings under which a short run has pushes, new commands and endings."""
-ROBOTS, STEPS, EVERY = 4, 100, 10
+ROBOTS, STEPS = 2, 25
 
 
-def busy_stage(name):
-    """Every term has a weight."""
-    stage = Stage.bundled(name)
-    terms = stage.make(Streams.spawn(range(1), 0, Purpose.TRAINING)).term_names
-    training = stage.training | BUSY.get(name, {})
-    weights = dict.fromkeys(sorted(terms), 1.0)
-    return Stage.bundled(name, training=training, reward=weights).model_dump(mode="json")
-
-
-def batched_trajectory(values):
-    task = Stage.parse(values).make(Streams.spawn(range(ROBOTS), 0, Purpose.TRAINING), True)
-    task.measuring = True
+def trajectory(case, terms):
+    """Everything that is drawn at random is overwritten."""
+    name, changes = CASES[case]
+    task = Stage.bundled(name, **changes).make(Streams.spawn(range(ROBOTS), 0, Purpose.TRAINING))
+    task.weights = dict.fromkeys(terms, 1.0)
     task.reset(np.arange(ROBOTS))
-    rows = []
-    for actions in np.random.default_rng(0).normal(0, 0.3, (STEPS, *task.actions.shape)):
+    task.qpos[:], task.qvel[:], task.clock.phase[:] = task.robot.pose, 0, 0.3
+    if hasattr(task, "prey"):
+        task.prey[:], task.goal_speed[:] = (3, 1, 0.5), 2
+    if name == "locomotion":
+        task._lead[:], task._bearing[:], task._turn_rate[:] = 4, 0.2, 0.1
+    task.sim.forward()
+    if name == "go1":
+        task._noise[:], task._draw_noise = 0, lambda ids: None
+    if hasattr(task, "commands"):
+        task.commands.now[:] = task.commands.before[:] = [(0.5, 0.2, -0.3), (0, 0, 0)]
+        task._seen = task.observe() * (name == "go1")
+    seen, paid = [], []
+    for actions in np.random.default_rng(0).normal(0, 0.2, (STEPS, *task.actions.shape)):
         outcome = task.step(actions)
-        ended = outcome.terminated | outcome.truncated
-        rows.append({
-            "rewards": outcome.rewards, "ended": ended,
-            "surprised": ended & False | outcome.exogenous,
-            "terms": np.array([outcome.terms[name] for name in values["reward"]]).sum(1),
-            "seen": np.hstack([task.policy_inputs(), task.privileged_observations()]),
-            "motion": np.column_stack([part for part in task.motion() if part is not None]),
-        })  # fmt: skip
-        if ended.any():
-            task.reset(np.flatnonzero(ended))
-    found = {name: np.float32([row[name] for row in rows]) for name in rows[0]}
-    found["seen"] = found["seen"][EVERY - 1 :: EVERY]
-    found["motion"] = found["motion"][EVERY - 1 :: EVERY]
-    if symmetry := task.env_spec(privileged=True).symmetry:
-        found["mirror"] = np.hstack([mirror.sign * (1 + mirror.index) for mirror in symmetry])
-    return found
+        seen.append(np.hstack([task.policy_inputs(), task.privileged_observations()]))
+        paid.append([outcome.terms[term] for term in terms])
+    mirrors = task.env_spec(True).symmetry or ()
+    mirror = [value for each in mirrors for value in each.sign * (1 + each.index)]
+    return {"seen": np.float32(seen[4::5]), "paid": np.float32(paid[1:]), "mirror": mirror}
 
 
-def gymnasium_trajectory(stage):
-    env = gymnasium.make(f"TRexRL/{IDS[stage]}-v0")
-    rows = [[*env.reset(seed=0)[0], 0]]
-    for action in np.random.default_rng(0).normal(0, 0.2, (20, *env.action_space.shape)):
-        seen, reward, *_ = env.step(action)
-        rows.append([*seen, reward])
-    return np.float32(rows[::5])
-
-
-def trial_ids(sweep, *pinned, config_dirs=()):
-    return [trial.record.id for trial in Sweep(Planner(pinned, config_dirs, sweep)).trials]
+if __name__ == "__main__":
+    arrays = {}
+    for case, (name, _) in CASES.items():
+        # That release sampled power at the last substep alone, and kept metrics as terms.
+        left_out = {"power", "mean_linear_error", "mean_yaw_error", "watts"}
+        terms = sorted(set(Stage.bundled(name).task_class.term_names) - left_out)
+        found = trajectory(case, terms) | {"terms": terms}
+        arrays |= {f"{case}/{part}": values for part, values in found.items()}
+    np.savez_compressed(Path(sys.argv[1]) / "trajectories.npz", **arrays)

@@ -131,7 +131,7 @@ class Config(Settings):
         return {
             "algorithm": migrate.hashed_algorithm(settings),
             **({"terms": stage.weighted_terms} if stage.weighted_terms else {}),
-            "task": stage.task,
+            "task": migrate.hashed_task(stage.task, trained),
             "evaluated": _task_identity(stage, training=False)
             | ({"tests": stage.tests} if stage.tests else {}),
             "trained": trained,
@@ -147,4 +147,6 @@ class Config(Settings):
 def _task_identity(stage: Stage, training: bool) -> dict[str, Any]:
     settings = stage.task_settings(training)
     left_out = {"model", *(() if training else stage.task_class.policy_keys)}
-    return settings.model_dump(mode="json", exclude_defaults=True, exclude=left_out)
+    keys = migrate.hashed_go1(settings.model_dump(mode="json"), settings.parse)
+    keys = keys or settings.model_dump(mode="json", exclude_defaults=True)
+    return {key: value for key, value in keys.items() if key not in left_out}

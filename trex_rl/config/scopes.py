@@ -156,12 +156,7 @@ def _check_known(
         valid |= set(task.settings_class.model_fields) - {"env_function"}
     elif task and above[0] == "stage" and (group := task.settings_class.group(above[-1])):
         valid |= set(group.model_fields)
-    elif above[:2] in (
-        ("stage", "gate"),
-        ("stage", "env_kwargs"),
-        ("stage", "terms"),
-        ("stage", "sensor_noise"),
-    ):
+    elif above[:2] in [("stage", key) for key in ("gate", "env_kwargs", "terms", "sensor_noise")]:
         return
     if name in valid:
         return

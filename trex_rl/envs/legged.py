@@ -209,7 +209,7 @@ class LeggedEnv(BodyState, Task):
         return self.torques.astype(np.float32)
 
     def mirrored(self, *sensors: Sensors) -> bool:
-        """Whether left and right can be treated alike. Says so if only an observation prevents it."""
+        """Whether left and right can be treated alike. Warns if an observation prevents it."""
         lacking = [name for each in sensors for name in each.unmirrored]
         if lacking and self.robot.mirrored_clock:
             self.doubts.append(

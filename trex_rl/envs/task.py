@@ -73,6 +73,8 @@ class EnvSpec(NamedTuple):
     """Whether observations are in units like metres and radians, where 0.001 is next to nothing."""
     joints: tuple[str, ...] = ()
     """What each action drives, where the body is the user's."""
+    own_period: float = 0
+    """The seconds of a step that weights and discounts are stated for."""
 
     @property
     def sizes(self) -> tuple[int, int]:
@@ -146,7 +148,8 @@ class Task(ABC):
             )
         sizes = self.policy_inputs().shape[1], privileged * self.privileged_observations().shape[1]
         spaces = self.observation_space, self.action_space
-        return EnvSpec(*spaces, symmetry, self.encoder, *sizes, self.known_units, self.joint_names)
+        about = self.known_units, self.joint_names, self.dt / self.step_size
+        return EnvSpec(*spaces, symmetry, self.encoder, *sizes, *about)
 
     @classmethod
     def scoring(cls, keys: Mapping[str, Any]) -> Scoring:

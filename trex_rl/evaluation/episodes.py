@@ -19,7 +19,7 @@ Act = Callable[[np.ndarray], np.ndarray]
 """Raw observations to actions in the task's own units."""
 Sums = dict[str, np.ndarray]
 Played = tuple[Sums, Sums, list[np.ndarray | None]]
-"""Each episode's totals, such as its return, its summed terms and measures, and its motion by step."""
+"""Each episode's totals, such as its return, its sums of terms and measures, and its motion."""
 
 BATCH = 128
 ENDLESS_EPISODE_STEPS = 10_000

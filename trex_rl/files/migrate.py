@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 _RENAMED = {
@@ -45,6 +45,10 @@ _GO1 = {
     "phase_in": 0, "scores": "playground", "stumbling_speed": None, "stands_from": 0,
 }  # fmt: skip
 """In format 1 the Go1 had a task of its own, in which these were constants."""
+_GO1_KEYS = (
+    "control_period", "timestep", "solver", "solver_iterations", "pushed", "rough", "randomised",
+    "ground_seed", "command_seconds", "sideways", "reversals", "fallen_tilt", "floored", "clock",
+)  # fmt: skip
 _OWN_PERIODS = dict.fromkeys(("balance", "locomotion", "hunting"), 0.01) | dict.fromkeys(
     ("walk", "joystick"), 0.02
 )
@@ -70,8 +74,23 @@ def _go1_as_joystick(stage: dict[str, Any]) -> dict[str, Any]:
         if strength := keys.pop("shove_strength", None):
             keys["push_speed"] = [0, round(3 * strength / math.pi, 3)]
         if wait := keys.pop("shove_seconds", None):
-            keys["push_interval"] = [wait / 2, wait * 1.5]
-    return _GO1 | stage | ({"task": "joystick"} if stage["task"] == "go1" else {})
+            keys["push_interval"] = [round(wait / 2, 6), round(wait * 1.5, 6)]
+    return _GO1 | stage | ({"task": "joystick"} if stage.get("task") == "go1" else {})
+
+
+def hashed_go1(
+    keys: Mapping[str, Any], parse: Callable[[Mapping[str, Any]], Any]
+) -> dict[str, Any] | None:
+    """A joystick task's keys as format 1 had them for the Go1, if they can be put that way."""
+    if keys.get("scores") != "playground":
+        return None
+    old = {key: keys[key] for key in _GO1_KEYS}
+    old["shove_strength"] = round(keys["push_speed"][1] * math.pi / 3, 2)
+    old["shove_seconds"] = round(sum(keys["push_interval"]) / 2, 6)
+    if parse(_go1_as_joystick(dict(old))) != parse(keys):
+        return None
+    defaults = {"sideways": 0.25, "reversals": 0}
+    return {key: value for key, value in old.items() if value != defaults.get(key)}
 
 
 def _restate_per_second(stage: dict[str, Any], algorithm: dict[str, Any]) -> None:
@@ -88,6 +107,10 @@ def _restate_per_second(stage: dict[str, Any], algorithm: dict[str, Any]) -> Non
     for key in ("gamma", "gae_lambda", "final_gae_lambda"):
         if algorithm.get(key):
             algorithm[key] **= 1 / size
+
+
+def hashed_task(task: str, keys: Mapping[str, Any]) -> str:
+    return "go1" if task == "joystick" and "shove_strength" in keys else task
 
 
 def hashed_algorithm(settings: Mapping[str, Any]) -> dict[str, Any]:

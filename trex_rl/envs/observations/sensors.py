@@ -84,7 +84,7 @@ class Sensors:
             width = self.columns[name].stop - self.columns[name].start
             if len(mirror.index) != width:
                 raise BadInputError(
-                    f"The observation {name} has {width} values, but its mirror {len(mirror.index)}."
+                    f"The observation {name} needs a mirror of {width}, not {len(mirror.index)}."
                 )
         return Mirror.join(*mirrors.values())
 

@@ -4,8 +4,6 @@ import pytest
 from creatures import creature
 from helpers import config, streams
 
-from trex_rl.envs.course import LEVELS
-
 KINDS = ["rough", "slopes", "stairs"]
 
 
@@ -33,7 +31,7 @@ def test_the_heights_that_rewards_use_are_those_of_the_ground(kind):
 @pytest.mark.parametrize("stage", ["balance", "hunting", "walk", "joystick"])
 def test_a_robot_stands_on_the_course_and_notices_nothing_at_its_edge(stage, kind):
     stays, leaves = make(stage, kind), make(stage, kind)
-    period = leaves.ground._period
+    period = leaves.ground.period
     for places in (leaves.position, leaves.feet.positions, leaves.sim.mocap_pos):
         places[..., 0] += period
     for _ in range(20):
@@ -51,8 +49,12 @@ def test_training_grows_harder_with_success_and_evaluation_is_the_hardest():
         env.step(np.zeros((2, env.model.nu)))
         env.fallen[:] = fallen
         env.reset(np.arange(2))
-        assert list(env.ground.levels) == levels
-    assert make("balance", "stairs").ground.levels == [LEVELS - 1]
+        assert list(env.ground.levels - 1) == levels
+    assert make("balance", "stairs").ground.levels == [5]
+    resumed = config("stage=balance", "stage.terrain=stairs").stage.make(streams(2), True)
+    resumed.restore_curriculum(env.curriculum())
+    resumed.reset(np.arange(2))
+    assert list(resumed.ground.levels) == [4, 1]
 
 
 @pytest.mark.parametrize(("kind", "whole"), [("stairs", True), ("rough", False)])
