@@ -5,6 +5,7 @@ trex-rl inspect menagerie:unitree_go2 stage.kp=30 --picture standing.png
 """
 
 import argparse
+import math
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -17,7 +18,8 @@ from PIL import Image
 from trex_rl.cli.options import add_overrides
 from trex_rl.config.overrides import spell
 from trex_rl.config.request import Request
-from trex_rl.envs.robots.anatomy import body_name
+from trex_rl.envs.robots.bearings import spelled
+from trex_rl.envs.robots.measuring import body_name, joint_name
 from trex_rl.envs.robots.model_file import model_warnings
 from trex_rl.envs.streams import Purpose, Streams
 from trex_rl.envs.tasks.joystick import Joystick
@@ -58,8 +60,15 @@ def run(arguments: argparse.Namespace) -> int:
 def _findings(task: Joystick) -> Iterator[str]:
     body, (low, high) = task.robot.anatomy, task.commands.ranges
     yield f"{body.mass:.3g} kg, standing {body.height:.2f} m high; size={body.size:.2f}"
-    gait = task.robot.gait
-    yield f"Gait: hertz={gait.hertz[0]:.2f}, with steps {100 * gait.lift[0]:.0f} cm high"
+    forward, _, up = body.bearings.upright
+    turn = f"; stage.ahead={spelled(-forward)} turns it round" * body.bearings.ahead_is_chosen
+    yield f"In its root's frame, it faces ahead={spelled(forward)} with up={spelled(up)}{turn}"
+    gait, settings = task.robot.gait, task.settings
+    # As the key takes it: before the cadence and the terrain have their say.
+    hertz = settings.hertz or task.narrowness * body.gait.hertz[0] / settings.cadence
+    factor = gait.hertz[0] / hertz
+    times = "" if math.isclose(factor, 1) else f", times {factor:.2g} for the cadence and terrain"
+    yield f"Gait: hertz={hertz:.2f}{times}, with steps {100 * gait.lift[0]:.0f} cm high"
     yield (
         f"Commands: {low[0]:.2g} to {high[0]:.2g} m/s ahead, {high[1]:.2g} m/s sideways, "
         f"{high[2]:.2g} rad/s"
@@ -70,7 +79,7 @@ def _findings(task: Joystick) -> Iterator[str]:
     yield f"\n{'feet':{width}}  ahead   left   gait"
     for name, (ahead, left, _), phase in zip(feet, body.soles, gait.offsets, strict=True):
         yield f"{name:{width}} {ahead:6.2f} {left:6.2f} {phase:6.2f}"
-    yield f"\n{'joints':{width}}   pose      kp     kd  action_range  torque  mirror"
+    yield f"\n{'joints':{width}}   pose      kp     kd  action_range  torque  speed  mirror"
     for index, name in enumerate(body.names):
         twin = "none"
         if body.mirror and task.symmetry:
@@ -79,8 +88,12 @@ def _findings(task: Joystick) -> Iterator[str]:
         yield (
             f"{name:{width}} {body.angles[index]:z6.2f} {body.kp[index]:7.4g} "
             f"{body.kd[index]:6.3g} {body.action_range[index]:13.2f} "
-            f"{body.torque_limits[index]:7.4g}  {twin}"
+            f"{body.torque_limits[index]:7.4g} {body.motor_speeds[index]:6.3g}  {twin}"
         )
+    for joint, (leader, _) in body.skeleton.followers.items():
+        yield f"{joint_name(body.model, joint)} follows {joint_name(body.model, leader)}"
+    for name, hold in body.held.items():
+        yield f"{name} is held at {hold.angle:z.2f}, with kp={hold.kp:.4g} and kd={hold.kd:.3g}"
 
 
 def _first_frame(video: bytes) -> Image.Image:

@@ -38,6 +38,24 @@ class Actuator:
         joint = "" if self.joint is None else self._model.joint(self.joint).name
         return joint or self._model.actuator(self._index).name or f"#{self._index}"
 
+    @property
+    def kp(self) -> float:
+        """A position servo's stiffness at its joint. The gear scales both angle and force."""
+        return self.stiffness * self._gear**2 * self.takes_position
+
+    @property
+    def kd(self) -> float:
+        """The same for the damping of a velocity servo."""
+        damping = -self._model.actuator_biasprm[self._index, 2]
+        takes_speed = not (self.is_motor or self.stiffness) and damping == self._gain
+        return damping * self._gear**2 * takes_speed
+
+    @property
+    def is_unbounded_motor(self) -> bool:
+        """Only the span of ±1 that its control is given limits it."""
+        stated = self._model.actuator_ctrllimited[self.controls].all()
+        return self.is_motor and not stated and not np.isfinite(self._force_limits()).all()
+
     def control_ranges(self) -> np.ndarray:
         """A row per control. Without a `ctrlrange`, what the file's other limits imply, or ±1."""
         model = self._model
@@ -55,6 +73,10 @@ class Actuator:
         """None if it turns no joint, or if the file does not tell."""
         if self.joint is None or self._model.jnt_type[self.joint] not in _TURNING:
             return None
+        return self.peak_force()
+
+    def peak_force(self) -> float | None:
+        """After the gear: N·m on a hinge, and N on a slide. None if the file does not tell."""
         force = np.abs(self._force_limits()).max()
         if self.is_motor:
             force = min(force, abs(self._gain) * np.abs(self.control_ranges()).max())

@@ -3,14 +3,19 @@
 import mujoco
 import numpy as np
 
+from trex_rl.envs.robots.actuators import actuators
+
 MAX_LOWERINGS = 2000
 
 
 def root_joint(model: mujoco.MjModel) -> int:
     """The free joint that carries the most actuated joints; others are props."""
     free = np.flatnonzero(model.jnt_type == mujoco.mjtJoint.mjJNT_FREE)
+    if len(free) == 1:
+        return int(free[0])
     roots = model.body_rootid[model.jnt_bodyid]
-    return int(max(free, key=lambda joint: np.sum(roots == roots[joint])))
+    driven = roots[[each.joint for each in actuators(model) if each.joint is not None]]
+    return int(max(free, key=lambda j: (np.sum(driven == roots[j]), np.sum(roots == roots[j]))))
 
 
 def starting_pose(model: mujoco.MjModel) -> mujoco.MjData:
@@ -75,3 +80,11 @@ def _on_world(model: mujoco.MjModel, data: mujoco.MjData) -> np.ndarray:
     geoms = data.contact.geom.reshape(-1, 2)
     between_geoms = (geoms >= 0).all(1)  # A flex has none.
     return between_geoms & own_geoms(model)[geoms].any(1) & fixed_geoms(model)[geoms].any(1)
+
+
+def joint_name(model: mujoco.MjModel, joint: int) -> str:
+    return model.joint(joint).name or f"joint_{joint}"
+
+
+def body_name(model: mujoco.MjModel, body: int) -> str:
+    return model.body(body).name or f"body_{body}"

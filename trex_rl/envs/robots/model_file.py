@@ -13,6 +13,8 @@ import numpy as np
 
 from trex_rl.envs.geometry import GRAVITY
 from trex_rl.envs.robots.actuators import actuators
+from trex_rl.envs.robots.floor_pairs import dissolve_floor_pairs
+from trex_rl.envs.robots.limits import check_spec, check_text
 from trex_rl.envs.robots.measuring import (
     body_extent,
     body_size,
@@ -24,6 +26,8 @@ from trex_rl.envs.robots.measuring import (
     starting_pose,
 )
 from trex_rl.envs.robots.named import named_model
+from trex_rl.envs.robots.notes import Notes
+from trex_rl.envs.robots.proportions import check_mesh_scales, inertia_warnings
 from trex_rl.envs.robots.urdf import is_urdf, read_urdf
 from trex_rl.errors import BadInputError
 
@@ -31,6 +35,8 @@ DEFAULT_MODEL = Path(__file__).with_name("walker.xml")
 MODEL_ENDINGS = (".xml", ".urdf", ".mjz")
 UNPACKED = "stored-model.mjz"
 """It is gone by the time that a video is drawn, so its meshes are read into memory."""
+ARCHIVE_FORMAT = b"trex-rl 2"
+"""The comment of a packed model. Format 1 has none."""
 TOLERATED_DEPTH = 0.01
 """Overlap up to this share of the body's size is a soft contact, not a mistake."""
 TOLERATED_SINKING = 0.1
@@ -50,19 +56,32 @@ def read_model(path: str | None) -> mujoco.MjSpec:
     if not file.is_file():
         raise BadInputError(f"The model file {file} does not exist.")
     try:
+        if not zipfile.is_zipfile(file):
+            check_text(file)
         name, in_memory = str(file.resolve()), {}
         if Path(name).suffix not in MODEL_ENDINGS:  # MuJoCo goes by the ending, and by its case.
             name += ".xml"
             in_memory[name] = file.read_bytes()
         if file.name == UNPACKED:
-            spec = mujoco.MjSpec.from_zip(name)
+            spec = _read_stored(file)
         elif is_urdf(file):
             spec = read_urdf(file)
         else:
             spec = mujoco.MjSpec.from_file(name, in_memory or None)
+        check_spec(spec, file)
         spec.compile()
+    except BadInputError:
+        raise
     except (ValueError, OSError) as error:
         raise BadInputError(f"Cannot load {file}: {' '.join(str(error).split())}") from None
+    return spec
+
+
+def _read_stored(file: Path) -> mujoco.MjSpec:
+    spec = mujoco.MjSpec.from_zip(str(file))
+    with zipfile.ZipFile(file) as archive:
+        if not archive.comment:
+            Notes(format_1=True).write(spec)
     return spec
 
 
@@ -78,6 +97,9 @@ def load_body(path: str | None) -> mujoco.MjSpec:
         raise BadInputError(f"{path} has no actuators, so there is nothing to learn.")
     if model.opt.disableflags & int(mujoco.mjtDisableBit.mjDSBL_ACTUATION):
         raise BadInputError(f'{path} turns its actuators off: remove <flag actuation="disable"/>.')
+    check_mesh_scales(spec, model)
+    if dissolve_floor_pairs(spec, model):
+        model = spec.compile()
     if not np.isin(model.geom_type[fixed_geoms(model)], _GROUND).any():
         height = min(0, found[1]) if (found := landed(model)) else 0  # Not above a box or a mesh.
         spec.worldbody.add_geom(
@@ -90,16 +112,22 @@ def load_body(path: str | None) -> mujoco.MjSpec:
 
 def pack_model(path: str) -> tuple[str, bytes]:
     """A digest of the model's content, and one archive with its includes and assets."""
-    with tempfile.TemporaryDirectory() as folder:
-        archive = Path(folder) / "model.mjz"
-        spec = read_model(path)
-        spec.encode(str(archive), spec.compile())
-        packed = archive.read_bytes()
+    packed = archive_of(read_model(path))
     digest = hashlib.sha256()
     with zipfile.ZipFile(BytesIO(packed)) as files:  # The archive's own bytes hold timestamps.
         for name in sorted(files.namelist()):
             digest.update(files.read(name))
     return digest.hexdigest()[:16], packed
+
+
+def archive_of(spec: mujoco.MjSpec) -> bytes:
+    """The content of an `.mjz` file."""
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder) / "model.mjz"
+        spec.encode(str(file), spec.compile())
+        with zipfile.ZipFile(file, "a") as archive:
+            archive.comment = ARCHIVE_FORMAT
+        return file.read_bytes()
 
 
 @contextmanager
@@ -132,6 +160,8 @@ def model_warnings(path: str | None) -> list[str]:
     floor_height(model, path)
     data = starting_pose(model)
     return [
+        *Notes.of(model).doubts,
+        *inertia_warnings(model, data),
         *_contact_warnings(model, data),
         *_motor_warnings(model, data),
         *_keyframe_warnings(model, data),

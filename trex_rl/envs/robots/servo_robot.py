@@ -4,10 +4,13 @@ import mujoco
 import numpy as np
 
 from trex_rl.envs.physics import state_inertia, state_inertias
-from trex_rl.envs.robots.anatomy import Anatomy, AnatomySettings, body_name, joint_name
-from trex_rl.envs.robots.measuring import fixed_geoms
-from trex_rl.envs.robots.model_file import floor_height, load_body
+from trex_rl.envs.robots.anatomy import Anatomy
+from trex_rl.envs.robots.body_settings import BodySettings
+from trex_rl.envs.robots.measuring import body_name, fixed_geoms, joint_name, own_geoms
+from trex_rl.envs.robots.model_file import archive_of, floor_height, load_body
+from trex_rl.envs.robots.motors import StatedMotors, add_hold, add_servo
 from trex_rl.envs.robots.robot import FallLimits, Robot, Servos
+from trex_rl.envs.robots.urdf import ARMATURE_PER_TORQUE
 from trex_rl.envs.symmetry import Mirror
 from trex_rl.envs.terrain import TerrainSettings
 from trex_rl.settings import NonNegative, Positive
@@ -22,7 +25,7 @@ _NET_FORCE = (1 << int(mujoco.mjtConDataField.mjCONDATA_FORCE), 3, 1)
 """A contact sensor's data, its way to reduce them, and its number of slots."""
 
 
-class RobotSettings(AnatomySettings, TerrainSettings):
+class RobotSettings(BodySettings, TerrainSettings):
     model: str | None = None
     payload: NonNegative = 0
     motor_strength: Positive = 1
@@ -41,7 +44,13 @@ class ServoRobot(Robot):
         self.doubts, self.joint_names = anatomy.doubts, tuple(anatomy.names)
         self.fall_limits = FallLimits(60, FALLEN_HEIGHT * anatomy.height)
         self.pose = anatomy.skeleton.data.qpos.copy()
-        self.pose[self.root_qpos][2] = self.floor_height + anatomy.height
+        self.pose[self.root_qpos][2] += self.floor_height + anatomy.height
+        upright = anatomy.bearings.upright
+        self.upright = None if np.array_equal(upright, np.eye(3)) else upright
+        self.trunk_offset = anatomy.bearings.trunk_point
+        """The point of the root's frame whose height and speed are the trunk's."""
+        self.trunk_body = anatomy.skeleton.trunk
+        """The body that has the trunk's mass, which the root need not."""
         self.servos = Servos(anatomy.neutral, anatomy.action_range, anatomy.action_range)
         self.pose_weights = np.where(anatomy.pitching, 0.1, 1)
 
@@ -77,7 +86,7 @@ class ServoRobot(Robot):
         for joint in spec.joints:
             joint.name = joint_name(model, joint.id)
         feet = [spec.bodies[leg.foot] for leg in anatomy.legs]
-        trunk = spec.bodies[anatomy.skeleton.root]
+        root, trunk = spec.bodies[anatomy.skeleton.root], spec.bodies[anatomy.skeleton.trunk]
         if settings.payload:
             state_inertia(trunk, model)
             trunk.mass += settings.payload
@@ -94,43 +103,45 @@ class ServoRobot(Robot):
                 objtype=mujoco.mjtObj.mjOBJ_XBODY, objname=foot.name,
             )  # fmt: skip
         self._add_servos(spec)
-        self.mouth = trunk.add_site(name="front", pos=anatomy.front, group=4).name
+        front = anatomy.bearings.trunk_point + anatomy.front @ anatomy.bearings.upright
+        self.mouth = root.add_site(name="front", pos=front, group=4).name
         _paint_floor(spec, anatomy.size)
         return spec
 
     def _add_servos(self, spec: mujoco.MjSpec) -> None:
         anatomy, strength = self.anatomy, self._settings.motor_strength
         spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST  # For the servos' damping.
-        gains = zip(anatomy.names, anatomy.kp, anatomy.kd, anatomy.torque_limits, strict=True)
-        for name, kp, kd, limit in gains:
-            servo = spec.add_actuator(name=name, target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
-            servo.set_to_position(kp=kp, kv=kd)
-            servo.gear[0], servo.ctrllimited, servo.forcelimited = (
-                1,
-                False,
-                bool(np.isfinite(limit)),
-            )
-            servo.forcerange = np.nan_to_num(
-                [-strength * limit, strength * limit], posinf=0, neginf=0
-            )
-            spec.joint(name).actfrcrange *= strength
+        restated = anatomy.torque_limits != StatedMotors(anatomy.model).limits[anatomy.joints]
+        for index, name in enumerate(anatomy.names):
+            joint, limit = spec.joint(name), anatomy.torque_limits[index]
+            if restated[index]:
+                joint.actfrcrange = (-limit, limit)
+                if anatomy.notes.from_urdf:
+                    joint.armature = ARMATURE_PER_TORQUE * limit
+            joint.actfrcrange *= strength
+            joint.frictionloss = anatomy.joint_friction[index]
+            kp, kd, speed = anatomy.kp[index], anatomy.kd[index], anatomy.motor_speeds[index]
+            add_servo(spec, name, kp, kd, strength * limit, speed)
+        for name, hold in anatomy.held.items():
+            add_hold(spec, name, hold)
 
     def _simplify(self, spec: mujoco.MjSpec, model: mujoco.MjModel) -> None:
         """Only the soles meet the ground, and a biped's shanks each other, in long steps."""
         soles = {int(geom) for leg in self.anatomy.legs for geom in leg.soles}
         if self._settings.terrain == "stairs":  # Shins and chins meet those too.
             soles |= set(self.anatomy.skeleton.solid)
-        fixed = fixed_geoms(model)
+        fixed, own = fixed_geoms(model), own_geoms(model)
         for geom in spec.geoms:
-            ground = fixed[geom.id] and bool(geom.contype | geom.conaffinity)
-            geom.contype, geom.conaffinity = ground, geom.id in soles
+            solid = bool(geom.contype | geom.conaffinity)
+            is_prop = solid and not (fixed[geom.id] or own[geom.id])
+            geom.contype = bool(solid and fixed[geom.id])
+            geom.conaffinity = geom.id in soles or is_prop
             geom.condim = 3
-        for shank, own, other in zip(self._shanks(model), (2, 4), (4, 2), strict=False):
+        for shank, bit, other in zip(self._shanks(model), (2, 4), (4, 2), strict=False):
             for geom in (geom for geom in spec.geoms if geom.id in shank):
-                geom.contype, geom.conaffinity = own, geom.conaffinity | other
+                geom.contype, geom.conaffinity = bit, geom.conaffinity | other
         for pair in spec.pairs:
-            if not fixed[[model.pair_geom1[pair.id], model.pair_geom2[pair.id]]].any():
-                spec.delete(pair)
+            spec.delete(pair)
         option = spec.option
         option.timestep = max(option.timestep, LOOP_TIMESTEP if model.neq else COARSE_TIMESTEP)
         # A light part on a stiff spring would ring faster than the steps, so it gets more inertia.
@@ -154,6 +165,13 @@ class ServoRobot(Robot):
         sides = [[geom for geom in low if side * places[geom, 1] > 0] for side in (-1, 1)]
         meet = model.geom_contype[sides[0], None] & model.geom_conaffinity[sides[1]]
         return sides if meet.any() else []
+
+
+def finished_model(settings: RobotSettings) -> bytes:
+    """An `.mjz` of the robot with its servos, on a floor. Its keyframe is the standing pose."""
+    robot = ServoRobot(settings)
+    robot.spec.add_key(name="standing", qpos=robot.pose, ctrl=robot.servos.neutral)
+    return archive_of(robot.spec)
 
 
 def _paint_floor(spec: mujoco.MjSpec, size: float) -> None:

@@ -4,7 +4,9 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from trex_rl.envs.geometry import length, unit
+from trex_rl.envs.robots.measuring import joint_name
 from trex_rl.envs.robots.skeleton import Leg, Skeleton
+from trex_rl.errors import BadInputError
 
 BIPED_CROUCH, USUAL_CROUCH, DEEPEST_CROUCH = 0.045, 0.24, 0.5
 """Of the straight height."""
@@ -16,12 +18,14 @@ LIMIT_MARGIN = 0.03
 ROOM_STEPS = 16
 FLAT_FOOT_JOINTS = 4
 """A leg with this many can place its foot and also keep it level."""
+MAX_NUDGED_JOINTS = 7
+"""The search starts twice for each of so many joints, so that long legs do not take long."""
 
 
 def bend(skeleton: Skeleton, leg: Leg) -> float:
     """The most that a radian of any of its joints shortens the leg, over its bones' length."""
-    anchors, sole = skeleton.data.xanchor[leg.joints], skeleton.sole(leg)
-    motions = np.cross(skeleton.data.xaxis[leg.joints], sole - anchors)
+    sole, motions = skeleton.sole(leg), skeleton.sole_motions(leg)
+    anchors = skeleton.pivots(skeleton.with_followers(leg.joints), sole)
     bones = length(np.diff([*anchors, sole], axis=0)).sum()
     return float(np.abs(motions @ unit(sole - anchors[0])).max() / bones)
 
@@ -74,8 +78,20 @@ def make_room(skeleton: Skeleton, joint: int, reach: float) -> None:
 def _bounds(skeleton: Skeleton, leg: Leg) -> np.ndarray:
     model = skeleton.model
     low, high = np.where(
-        model.jnt_limited[leg.joints, None], model.jnt_range[leg.joints], [-7, 7]
+        model.jnt_limited[leg.joints, None], model.jnt_range[leg.joints], [-7.0, 7.0]
     ).T
+    for joint, (leader, polynomial) in skeleton.followers.items():
+        if leader in leg.joints and model.jnt_limited[joint] and polynomial.degree() == 1:
+            own, leaders = model.qpos0[model.jnt_qposadr[[joint, leader]]]
+            offset, factor = polynomial.coef
+            ends = np.sort((model.jnt_range[joint] - own - offset) / factor + leaders)
+            place = leg.joints.index(leader)
+            low[place], high[place] = max(low[place], ends[0]), min(high[place], ends[1])
+            if low[place] >= high[place]:
+                raise BadInputError(
+                    f"{joint_name(model, joint)} follows {joint_name(model, leader)}, and no angle "
+                    "is within the ranges of both. Mend the ranges, or the factor between them."
+                )
     margin = LIMIT_MARGIN * np.minimum(high - low, np.pi)
     return np.array([low + margin, high - margin])
 
@@ -90,23 +106,31 @@ def _place(
     biped: bool,
 ) -> float:
     """Moves the sole to the target, and returns by what fraction of the leg it misses."""
-    size = length(target - skeleton.data.xanchor[leg.joints[0]])
+    size = length(target - skeleton.pivots(leg.joints, skeleton.sole(leg))[0])
+    levelling, count = 0.3 * (len(leg.joints) >= FLAT_FOOT_JOINTS), len(straight)
 
     def misfit(angles: np.ndarray) -> np.ndarray:
         skeleton.move(leg.joints, angles)
-        turned = (skeleton.orientation(leg) - level).ravel() * (len(leg.joints) >= FLAT_FOOT_JOINTS)
+        turned = (skeleton.orientation(leg) - level).T.ravel()
         missed = (skeleton.sole(leg) - target) / size
-        return np.concatenate([missed, 0.3 * turned, 0.003 * (angles - straight)])
+        return np.concatenate([missed, levelling * turned, 0.003 * (angles - straight)])
+
+    def slopes(angles: np.ndarray) -> np.ndarray:
+        skeleton.move(leg.joints, angles)
+        moves, spins = skeleton.foot_motions(leg, leg.joints)
+        turns = np.cross(spins[:, None], skeleton.orientation(leg).T).reshape(count, 9)
+        return np.hstack([moves / size, levelling * turns, 0.003 * np.eye(count)]).T
 
     def cost(angles: np.ndarray) -> float:
         """Where a knee could go either way, it points ahead on a biped, and else to the middle."""
         error = length(misfit(angles))
         toward = 1 if biped else -np.sign(target[0] + 1e-3 * size)
-        return float(error - 0.02 * toward * skeleton.data.xanchor[leg.joints, 0].sum() / size)
+        ahead = skeleton.pivots(skeleton.with_followers(leg.joints), skeleton.sole(leg))[:, 0].sum()
+        return float(error - 0.02 * toward * ahead / size)
 
-    nudges = 0.5 * np.vstack([np.eye(len(straight)), -np.eye(len(straight))])
+    nudged = np.eye(count)[np.linspace(0, count - 1, min(count, MAX_NUDGED_JOINTS)).astype(int)]
     solved = (
-        least_squares(misfit, np.clip(guess, *bounds), bounds=bounds, max_nfev=25).x
-        for guess in straight + nudges
+        least_squares(misfit, np.clip(guess, *bounds), slopes, bounds=bounds, max_nfev=25).x
+        for guess in straight + 0.5 * np.vstack([nudged, -nudged])
     )
     return float(length(misfit(min(solved, key=cost))[:3]))
