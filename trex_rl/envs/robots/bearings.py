@@ -162,15 +162,15 @@ def _knee_axis(skeleton: Skeleton, legs: list[Limb], up: np.ndarray) -> np.ndarr
 
 
 def _across_symmetry(hips: np.ndarray, up: np.ndarray, reach: float) -> np.ndarray:
-    """The normal of the hips' plane of symmetry. Of several, that of the one they lie along."""
+    """The normal of the hips' plane of symmetry. Of several, of the one that they lie along."""
     normals = [np.cross(up, X), np.cross(up, Y), *(hips[0] - hips[1:]), np.cross(up, hips[0])]
     normals = [unit(normal) for normal in normals if length(normal) > 1e-3 * reach]
 
-    def fault(normal: np.ndarray) -> tuple[bool, float]:
+    def fault(normal: np.ndarray) -> tuple[bool, float, float]:
         mirrored = hips - 2 * np.outer(hips @ normal, normal)
         misfit = length(mirrored[:, None] - hips).min(1).max()
         width = np.sum((hips @ normal) ** 2) / max(np.sum(hips**2), 1e-12)
-        return bool(misfit > 0.05 * reach), round(float(width), 1)
+        return bool(misfit > 0.05 * reach), round(float(width), 1), round(misfit / reach, 4)
 
     return min(normals, key=fault)
 

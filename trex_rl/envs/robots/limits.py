@@ -1,5 +1,6 @@
 """Refuses a model file that is far larger than any robot's, before it can stall the program."""
 
+import re
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +14,8 @@ MAX_DEPTH = 200
 """Of XML elements, and of a chain of links."""
 MAX_JOINTS, MAX_BODIES, MAX_ELEMENTS, MAX_INCLUDES = 500, 2000, 100_000, 200
 MAX_FILE_MB, MAX_MESH_MB = 20, 30
+_COMMENT = re.compile(r"<!--.*?(-->|\Z)", re.DOTALL)
+"""MuJoCo allows dashes in them that XML does not."""
 _COUNTED = {"joint": "joints", "body": "bodies", "link": "bodies"}
 _LIMITS = {
     "joints": MAX_JOINTS, "bodies": MAX_BODIES, "elements": MAX_ELEMENTS, "files": MAX_INCLUDES,
@@ -57,9 +60,9 @@ class _Scan:
         parser.StartElementHandler = lambda tag, attributes: self._start(file, tag, attributes)
         parser.EndElementHandler = lambda _: self._open.pop()
         parser.EntityDeclHandler = self._refuse_entity
-        # The real reader names faults of syntax, and MuJoCo's forgives some.
-        with suppress(expat.ExpatError, ValueError, LookupError), file.open("rb") as content:
-            parser.ParseFile(content)
+        # The real reader names the faults of syntax.
+        with suppress(expat.ExpatError):
+            parser.Parse(_COMMENT.sub("", file.read_text("utf-8-sig", "replace")).lstrip(), True)
         del self._open[depth:]
 
     def _start(self, file: Path, tag: str, attributes: dict[str, str]) -> None:
