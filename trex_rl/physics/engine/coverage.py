@@ -23,7 +23,6 @@ def refuse_uncovered(model: mujoco.MjModel) -> None:
 def _parts(model: mujoco.MjModel) -> dict[str, object]:
     return {
         "a model without joints": not model.njnt,
-        "several separately moving bodies": model.ntree > 1,
         "joints on a mocap body": model.body_mocapid[model.body_rootid[model.jnt_bodyid]] >= 0,
         "equality constraints": model.neq,
         "tendons": model.ntendon,

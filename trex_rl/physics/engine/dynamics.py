@@ -37,6 +37,8 @@ class Dynamics:
         )
         self.damping: list[np.ndarray] = []
         """Of each joint: the part of it that the integrator treats implicitly."""
+        self.drives: list[Scalar] = []
+        """Of each joint: the torque of its motors."""
         self.power: Scalar = 0.0
         self._controls = self._read_controls()
         for joint, link in enumerate(self._links):
@@ -74,6 +76,7 @@ class Dynamics:
             drive, servo_damping = drive + torque, servo_damping - slope
         if len(motors) and model.jnt_actfrclimited[joint]:
             drive = clip(drive, *model.jnt_actfrcrange[joint])
+        self.drives.append(drive)
         self.equations.joint_inertias.append(np.diag(armature))
         self.equations.joint_forces.append(self._spring(joint) - damping * link.qvel + drive)
         if model.opt.integrator == mujoco.mjtIntegrator.mjINT_IMPLICITFAST:

@@ -5,8 +5,6 @@ other lanes the record's weight is zero. Each of the four edges of a contact's f
 either pushes or is slack, and a guess has a bit for each slack edge.
 """
 
-from typing import NamedTuple
-
 import mujoco
 import numpy as np
 
@@ -15,7 +13,7 @@ from trex_rl.physics.engine.algebra import join, motion_at, vector
 from trex_rl.physics.engine.articulated import Accelerations
 from trex_rl.physics.engine.dynamics import Equations
 from trex_rl.physics.engine.grounds import Ground, Hit, Plane, find_grounds
-from trex_rl.physics.engine.kinematics import Kinematics
+from trex_rl.physics.engine.kinematics import WORLD, Kinematics
 from trex_rl.physics.engine.layout import Memory
 from trex_rl.physics.engine.pairing import Pairs, Surface, contact_settings, describe
 from trex_rl.physics.engine.program import Array, Index, Records, Table, Variable
@@ -23,12 +21,6 @@ from trex_rl.physics.engine.pyramid import Pyramid
 from trex_rl.physics.engine.sensors import ContactSensors
 from trex_rl.physics.engine.trace import Condition, Scalar, where
 from trex_rl.physics.simulator import Unsupported
-
-
-class Probe(NamedTuple):
-    place: int
-    """Its row in the array of centres."""
-    guess: int
 
 
 class GroundContacts:
@@ -50,20 +42,22 @@ class GroundContacts:
         self._equations = Array(self._program, len(self._links), 21 + 6)
         for row, link in enumerate(self._links):
             self._velocities[row] = kinematics.velocity(link)
-        grounds = find_grounds(model, memory, sorted({g for _, g in pairs}), kinematics.origin)
+        origin = kinematics.origin(self._links[0] if self._links else WORLD)
+        grounds = find_grounds(model, memory, sorted({other for _, other in pairs}), origin)
         self._place_probes(grounds)
-        self._lists: list[tuple[Table, Records]] = []
+        self._lists: list[tuple[Table, Records, str]] = []
+        """Each with the column of its table that says where its guesses are kept."""
         for ground in grounds:
             self._collide(ground)
-        for probes in self._probes:  # So that a new contact starts with all edges pushing.
-            for probe in probes:
-                memory.store(probe.guess, 0.0)
+        for guesses in self._guesses:  # So that a new contact starts with all edges pushing.
+            for guess in guesses:
+                memory.store(guess, 0.0)
 
     def add_to(self, equations: Equations, revising: Condition) -> None:
         """Lanes that are `revising` first take the better guesses of the last `review`."""
         for row, link in enumerate(self._links):
             self._equations[row] = _pack(equations.inertias[link], equations.forces[link])
-        for table, records in self._lists:
+        for table, records, _ in self._lists:
             with self._program.each(0, records.count()) as row:
                 guess = where(revising, records.get(row, "better"), records.get(row, "guess"))
                 records.set(row, "guess", guess)
@@ -83,7 +77,7 @@ class GroundContacts:
         for row, link in enumerate(self._links):
             self._accelerations[row] = found.links[link]
         total = Variable(self._program)
-        for table, records in self._lists:
+        for table, records, _ in self._lists:
             with self._program.each(0, records.count()) as row:
                 guess, better, error = records.get(row, "guess"), 0.0, 0.0
                 for edge, force in enumerate(self._edge_forces(table, records, row)):
@@ -96,13 +90,13 @@ class GroundContacts:
 
     def finish(self) -> None:
         """Tells the sensors, and keeps the guesses for the next step."""
-        for table, records in self._lists:
+        for table, records, column in self._lists:
             with self._program.each(0, records.count()) as row:
                 key, touching = records.key(row), records.get(row, "weight") > 0
                 forces = self._edge_forces(table, records, row)
                 pushes = vector(where(force > 0, force, 0.0) for force in forces)
                 self._sensors.add(table, key, touching, Pyramid.stored(records, row).sum(pushes))
-                kept = table.index("guess", key)
+                kept = table.index(column, key)
                 better = where(touching, records.get(row, "better"), self._memory.load(kept))
                 self._memory.store(kept, better)
 
@@ -120,17 +114,21 @@ class GroundContacts:
         self._centres = Array(program, len(self._geoms) * shapes.HULL_POINTS, 3)
         self._bounds = Array(program, len(self._geoms), 3)
         self._axes = Array(program, len(self._geoms), 3)
-        self._probes: list[list[Probe]] = []
+        self._probes: list[range] = []
+        """Of each geom."""
+        self._guesses: list[list[int]] = []
+        """Of each probe, for each of its hits. All grounds share them."""
+        hits = max((ground.most_hits for ground in grounds), default=0)
         for index, (geom, frame) in enumerate(zip(self._geoms, self._frames, strict=True)):
             self._bounds[index] = frame.position
             if self._has_capsules:
                 capsule = model.geom_type[geom] == mujoco.mjtGeom.mjGEOM_CAPSULE
                 self._axes[index] = frame.rotation[:, 2] * float(capsule)
-            self._probes.append([])
+            first = len(self._guesses)
             for centre in shapes.probes(model, geom, frame, up):
-                probe = Probe(sum(map(len, self._probes)), self._memory.new_guess())
-                self._centres[probe.place] = centre
-                self._probes[-1].append(probe)
+                self._centres[len(self._guesses)] = centre
+                self._guesses.append([self._memory.new_guess() for _ in range(hits)])
+            self._probes.append(range(first, len(self._guesses)))
 
     def _tables(self, ground: Ground) -> tuple[list[dict[str, float]], list[dict[str, float]]]:
         """A row for each geom that may touch this ground, and one for each of their probes."""
@@ -145,7 +143,9 @@ class GroundContacts:
                 continue
             first, link = len(probes), self._links.index(self._frames[index].link)
             shared = {**settings, "link": link, "radius": shapes.probe_radius(model, geom)}
-            probes += [{**shared, "geom": index, **p._asdict()} for p in self._probes[index]]
+            for probe in self._probes[index]:
+                guesses = {f"guess_{hit}": row for hit, row in enumerate(self._guesses[probe])}
+                probes.append({**shared, **guesses, "geom": index, "place": probe})
             reach = model.geom_rbound[geom] + settings["margin"]
             geoms.append({"geom": index, "reach": reach, "first": first, "stop": len(probes)})
         return geoms, probes
@@ -161,8 +161,8 @@ class GroundContacts:
     def _collide(self, ground: Ground) -> None:
         program, (geom_rows, probe_rows) = self._program, self._tables(ground)
         geoms, table = Table(program, geom_rows), Table(program, probe_rows)
-        lists = [Records(program, len(probe_rows)) for _ in range(ground.most_hits)]
-        self._lists += [(table, records) for records in lists]
+        lists = {f"guess_{k}": Records(program, len(probe_rows)) for k in range(ground.most_hits)}
+        self._lists += [(table, records, column) for column, records in lists.items()]
         with program.each(0, len(geom_rows)) as geom:
             clearance = ground.clearance(self._bounds[geoms.index("geom", geom)])
             near = clearance < geoms.number("reach", geom)
@@ -174,11 +174,12 @@ class GroundContacts:
                 reach = table.number("radius", probe) + table.number("margin", probe)
                 close = near & (ground.clearance(centre) < reach)
                 with program.when(close):
-                    for records, hit in zip(lists, ground.hits(centre), strict=True):
+                    for column, hit in zip(lists, ground.hits(centre), strict=True):
                         touching = close & (hit[0] < reach)
                         with program.when(touching):
                             fields = self._contact(ground, table, probe, centre, hit, touching)
-                            records.append(probe, **fields)
+                            guess = self._memory.load(table.index(column, probe))
+                            lists[column].append(probe, **fields, guess=guess, better=guess)
 
     def _contact(
         self,
@@ -197,14 +198,11 @@ class GroundContacts:
         velocity = motion_at(self._velocities[table.index("link", probe)], point)
         along_capsule = isinstance(ground, Plane) and self._has_capsules
         hint = self._axes[table.index("geom", probe)] if along_capsule else None
-        guess = self._memory.load(table.index("guess", probe))
         return {
             **Pyramid.of(normal, surface.frictions, hint)._asdict(),
             "point": point,
             "weight": weight,
             "target": normal * target - velocity * surface.softness.damping,
-            "guess": guess,
-            "better": guess,
         }
 
 

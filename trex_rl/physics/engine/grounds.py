@@ -28,7 +28,8 @@ from trex_rl.physics.engine.trace import (
 from trex_rl.physics.simulator import Unsupported
 
 FAR = 1e3
-MOST_PER_TILE = 16
+SAME_NORMAL = 1e-6
+MOST_PER_TILE, MOST_HITS = 16, 4
 Hit = tuple[Scalar, np.ndarray]
 """A point's distance from a surface, which is negative inside, and the surface's normal."""
 
@@ -104,7 +105,7 @@ class Box(Tiled):
 class HeightField(Tiled):
     """A point meets the six triangles around its nearest vertex."""
 
-    most_hits = 2
+    most_hits = MOST_HITS
     _SPOKES = ((1, 0), (1, 1), (0, 1), (-1, 0), (-1, -1), (0, -1))
 
     def _prepare(self) -> None:
@@ -128,25 +129,28 @@ class HeightField(Tiled):
         return reduce(maximum, vector([abs(x), abs(y), z]) - self._half)
 
     def hits(self, point: np.ndarray) -> list[Hit]:
-        """The nearest place, and in a hollow a second face."""
+        """As in MuJoCo, the nearest place of each triangle, unless a neighbour has the same."""
         local = point + self._offset
         point, spokes = self._fan(local)
+        edges = [_edge(point, spoke) for spoke in spokes]
         under: Hit = (FAR, vector([0.0, 0.0, 1.0]))
-        nearest, faces = self._nearest_edge(point, spokes), []
-        for left, right in zip(spokes, [*spokes[1:], spokes[0]], strict=True):
+        triangles = []
+        for side in range(6):
+            left, right = spokes[side - 1], spokes[side]
             normal = unit(cross(left, right))
             face = (normal @ point, normal)
             under = _choose(_between(left, right, point), face, under)
-            faces.append((face, _between(left, right, point - normal * face[0])))
-        for face, faced in faces:
-            nearest = _choose(faced & (face[0] > 0) & (face[0] < nearest[0]), face, nearest)
-        nearest = _choose(under[0] < 1e-5, under, nearest)
-        second: Hit = (FAR, nearest[1])
-        for face, faced in faces:
-            other = faced & (face[1] @ nearest[1] < 0.9999)
-            second = _choose(other & (face[0] < second[0]), face, second)
+            edge = _choose(edges[side - 1][0] < edges[side][0], edges[side - 1], edges[side])
+            triangles.append(_choose(_between(left, right, point - normal * face[0]), face, edge))
         over = (abs(local[0]) < self._half[0]) & (abs(local[1]) < self._half[1])
-        return [(where(over, distance, FAR), normal) for distance, normal in (nearest, second)]
+        above = under[0] > 1e-5
+        nearest: list[Hit] = []
+        for side, (distance, normal) in enumerate(triangles):
+            counts = over & above & (distance > 0)
+            for _, earlier in triangles[:side]:
+                counts &= normal @ earlier < 1 - SAME_NORMAL
+            nearest = _insert((where(counts, distance, FAR), normal), nearest)[:MOST_HITS]
+        return [_choose(over & ~above, under, nearest[0]), *nearest[1:]]
 
     def _fan(self, local: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
         """The point and the neighbours of its nearest vertex, both as seen from that vertex."""
@@ -172,13 +176,18 @@ class HeightField(Tiled):
         ]
         return vector([*((grid - vertex) * self._spacing), local[2] - height]), spokes
 
-    @staticmethod
-    def _nearest_edge(point: np.ndarray, spokes: list[np.ndarray]) -> Hit:
-        nearest: Hit = (FAR**2, vector([0.0, 0.0, FAR]))
-        for spoke in spokes:
-            away = point - spoke * clip((point @ spoke) / (spoke @ spoke), 0.0, 1.0)
-            nearest = _choose(away @ away < nearest[0], (away @ away, away), nearest)
-        return length_and_direction(nearest[1])
+
+def _edge(point: np.ndarray, spoke: np.ndarray) -> Hit:
+    return length_and_direction(point - spoke * clip((point @ spoke) / (spoke @ spoke), 0.0, 1.0))
+
+
+def _insert(hit: Hit, by_distance: list[Hit]) -> list[Hit]:
+    merged = []
+    for other in by_distance:
+        nearer = hit[0] < other[0]
+        merged.append(_choose(nearer, hit, other))
+        hit = _choose(nearer, other, hit)
+    return [*merged, hit]
 
 
 def _choose(condition: Condition, then: Hit, otherwise: Hit) -> Hit:

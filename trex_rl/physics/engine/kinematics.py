@@ -1,7 +1,7 @@
 """Where the bodies are, and how they move.
 
 Each joint makes a link: all that the joint moves and no later joint does. Positions are relative to
-the first moving body, as float32 would be too coarse far from the world's origin.
+the root of their tree, as float32 would be too coarse far from the world's origin.
 """
 
 from dataclasses import dataclass
@@ -72,7 +72,7 @@ def link_of(model: mujoco.MjModel, body: int) -> int:
 class Kinematics:
     def __init__(self, model: mujoco.MjModel, memory: Memory) -> None:
         self._model, self._memory = model, memory
-        self.origin = zeros(3)
+        self._origins: dict[int, np.ndarray] = {}
         self.links: list[Link] = []
         self.bodies = [Frame(WORLD, zeros(3), np.eye(3))]
         for body in range(1, model.nbody):
@@ -89,7 +89,12 @@ class Kinematics:
         return body.child(model.site_pos[site], model.site_quat[site])
 
     def world_position(self, frame: Frame) -> np.ndarray:
-        return frame.position if frame.link == WORLD else frame.position + self.origin
+        return frame.position + self.origin(frame.link)
+
+    def origin(self, link: int) -> np.ndarray:
+        while link != WORLD and link not in self._origins:
+            link = self.links[link].parent
+        return self._origins.get(link, zeros(3))
 
     def velocity(self, link: int) -> np.ndarray:
         return zeros(6) if link == WORLD else self.links[link].velocity
@@ -124,7 +129,7 @@ class Kinematics:
         moves = [(joint, *self._move(frame, joint)) for joint in joints_of(model, body)]
         shift = zeros(3)
         if moves and frame.link == WORLD:
-            self.origin = shift = frame.position
+            self._origins[moves[0][0]] = shift = frame.position
             frame.position = zeros(3)
         for joint, qpos, anchor, directions in moves:
             self._add_link(joint, frame.link, qpos, anchor - shift, directions)

@@ -48,6 +48,9 @@ def find_pairs(model: mujoco.MjModel) -> tuple[Pairs, Pairs]:
             links[a, b] = explicit
         elif moves[a] or moves[b]:
             ground[(a, b) if moves[a] else (b, a)] = explicit
+    touching = [geom for pair in pairs for geom in pair if moves[geom]]
+    if len(set(model.body_treeid[model.geom_bodyid[touching]])) > 1:
+        raise Unsupported("contacts of several separately moving bodies")
     return ground, links
 
 

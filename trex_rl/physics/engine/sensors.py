@@ -4,11 +4,12 @@ import mujoco
 import numpy as np
 from mujoco import mjtConDataField, mjtObj, mjtSensor
 
-from trex_rl.physics.engine.algebra import motion_at, zeros
-from trex_rl.physics.engine.kinematics import Kinematics
+from trex_rl.physics.engine.algebra import cross, motion_at, quaternion_product, zeros
+from trex_rl.physics.engine.articulated import Accelerations
+from trex_rl.physics.engine.kinematics import WORLD, Kinematics
 from trex_rl.physics.engine.layout import Memory
 from trex_rl.physics.engine.program import Array, Index, Table
-from trex_rl.physics.engine.trace import Condition, where
+from trex_rl.physics.engine.trace import Condition, Scalar, where
 from trex_rl.physics.simulator import Unsupported
 
 _FOUND = 1 << int(mjtConDataField.mjCONDATA_FOUND)
@@ -31,26 +32,55 @@ def write_sites(model: mujoco.MjModel, memory: Memory, kinematics: Kinematics) -
         memory.write("site_xmat", site, to=frame.rotation)
 
 
-def write_motion_sensors(model: mujoco.MjModel, memory: Memory, kinematics: Kinematics) -> None:
+def write_other_sensors(
+    model: mujoco.MjModel,
+    memory: Memory,
+    kinematics: Kinematics,
+    drives: list[Scalar],
+    found: Accelerations,
+) -> None:
+    """All but those of contacts."""
     for sensor in np.flatnonzero(model.sensor_type != mjtSensor.mjSENS_CONTACT):
-        if model.sensor_objtype[sensor] != mjtObj.mjOBJ_SITE or model.sensor_refid[sensor] >= 0:
-            raise _refusal(model, sensor)
-        frame = kinematics.site(model.sensor_objid[sensor])
-        velocity = kinematics.velocity(frame.link)
+        target = model.sensor_objid[sensor]
         match mjtSensor(model.sensor_type[sensor]):
-            case mjtSensor.mjSENS_GYRO:
-                reading = velocity[:3] @ frame.rotation
-            case mjtSensor.mjSENS_VELOCIMETER:
-                reading = motion_at(velocity, frame.position) @ frame.rotation
-            case mjtSensor.mjSENS_FRAMELINVEL:
-                reading = motion_at(velocity, frame.position)
-            case mjtSensor.mjSENS_FRAMEANGVEL:
-                reading = velocity[:3]
-            case mjtSensor.mjSENS_FRAMEPOS:
-                reading = kinematics.world_position(frame)
+            case mjtSensor.mjSENS_JOINTPOS:
+                reading = kinematics.links[target].qpos
+            case mjtSensor.mjSENS_JOINTVEL:
+                reading = kinematics.links[target].qvel
+            case mjtSensor.mjSENS_JOINTACTFRC:
+                reading = drives[target]
             case _:
-                raise _refusal(model, sensor)
+                reading = _site_reading(model, sensor, kinematics, found)
         memory.write("sensordata", _columns(model, sensor), to=reading)
+
+
+def _site_reading(
+    model: mujoco.MjModel, sensor: int, kinematics: Kinematics, found: Accelerations
+) -> np.ndarray:
+    if model.sensor_objtype[sensor] != mjtObj.mjOBJ_SITE or model.sensor_refid[sensor] >= 0:
+        raise _refusal(model, sensor)
+    site = model.sensor_objid[sensor]
+    frame = kinematics.site(site)
+    velocity = kinematics.velocity(frame.link)
+    match mjtSensor(model.sensor_type[sensor]):
+        case mjtSensor.mjSENS_GYRO:
+            return velocity[:3] @ frame.rotation
+        case mjtSensor.mjSENS_VELOCIMETER:
+            return motion_at(velocity, frame.position) @ frame.rotation
+        case mjtSensor.mjSENS_ACCELEROMETER if frame.link != WORLD:
+            spatial = kinematics.links[frame.link].bias + found.links[frame.link]
+            turning = cross(velocity[:3], motion_at(velocity, frame.position))
+            return (motion_at(spatial, frame.position) + turning) @ frame.rotation
+        case mjtSensor.mjSENS_FRAMEPOS:
+            return kinematics.world_position(frame)
+        case mjtSensor.mjSENS_FRAMEQUAT:
+            body = kinematics.quaternions()[model.site_bodyid[site]]
+            return quaternion_product(body, model.site_quat[site])
+        case mjtSensor.mjSENS_FRAMELINVEL:
+            return motion_at(velocity, frame.position)
+        case mjtSensor.mjSENS_FRAMEANGVEL:
+            return velocity[:3]
+    raise _refusal(model, sensor)
 
 
 class ContactSensors:

@@ -7,6 +7,7 @@ from trex_rl.physics.engine import algebra, sensors, shapes
 from trex_rl.physics.engine.articulated import Factorisation
 from trex_rl.physics.engine.dynamics import LARGEST, Dynamics
 from trex_rl.physics.engine.ground_contacts import GroundContacts
+from trex_rl.physics.engine.grounds import MOST_HITS
 from trex_rl.physics.engine.joint_constraints import joint_constraints
 from trex_rl.physics.engine.kinematics import BALL, FREE, Kinematics, Link, dofs_of, qpos_of
 from trex_rl.physics.engine.layout import Layout, Memory
@@ -20,7 +21,7 @@ from trex_rl.physics.engine.trace import Scalar, is_zero, where
 def trace_steps(model: mujoco.MjModel, lanes: int, friction_everywhere: bool) -> Memory:
     """The program takes `%substeps`, and `%poses` for whether to write those of the bodies."""
     program = Program(lanes)
-    most_guesses = model.njnt + model.nv + model.ngeom * shapes.HULL_POINTS
+    most_guesses = model.njnt + model.nv + model.ngeom * shapes.HULL_POINTS * MOST_HITS
     memory = Memory(program, Layout(model), most_guesses)
     share = 1 / program.broadcast(program.emit("sitofp i64 %substeps to float"))
     memory.write("power", to=0.0)
@@ -35,7 +36,6 @@ def _substep(model: mujoco.MjModel, memory: Memory, friction_everywhere: bool) -
     kinematics = Kinematics(model, memory)
     links = kinematics.links
     sensors.write_sites(model, memory, kinematics)
-    sensors.write_motion_sensors(model, memory, kinematics)
     with program.when("%poses"):
         sensors.write_body_poses(memory, kinematics)
 
@@ -48,9 +48,10 @@ def _substep(model: mujoco.MjModel, memory: Memory, friction_everywhere: bool) -
 
     dynamics = Dynamics(model, memory, kinematics)
     joints = joint_constraints(model, memory, links, friction_everywhere)
-    mass = model.body_subtreemass[model.jnt_bodyid[0]]
+    mass = model.body_subtreemass[model.jnt_bodyid].max()
     found = solve(program, links, dynamics.equations, joints, ground, between_links, mass)
     contact_sensors.write()
+    sensors.write_other_sensors(model, memory, kinematics, dynamics.drives, found)
 
     accelerations = _damp(links, dynamics, found.joints, model.opt.timestep)
     _integrate(model, memory, links, accelerations)
