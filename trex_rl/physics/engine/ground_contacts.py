@@ -12,13 +12,14 @@ from trex_rl.physics.engine import algebra, shapes
 from trex_rl.physics.engine.algebra import join, motion_at, vector
 from trex_rl.physics.engine.articulated import Accelerations
 from trex_rl.physics.engine.dynamics import Equations
-from trex_rl.physics.engine.grounds import Ground, Hit, Plane, find_grounds
+from trex_rl.physics.engine.grounds import Ground, Plane
 from trex_rl.physics.engine.kinematics import WORLD, Kinematics
 from trex_rl.physics.engine.layout import Memory
 from trex_rl.physics.engine.pairing import Pairs, Surface, contact_settings, describe
 from trex_rl.physics.engine.program import Array, Index, Records, Table, Variable
 from trex_rl.physics.engine.pyramid import Pyramid
 from trex_rl.physics.engine.sensors import ContactSensors
+from trex_rl.physics.engine.tiles import find_grounds
 from trex_rl.physics.engine.trace import Condition, Scalar, where
 from trex_rl.physics.simulator import Unsupported
 
@@ -170,30 +171,33 @@ class GroundContacts:
                 program.when(near),
                 program.each(geoms.index("first", geom), geoms.index("stop", geom)) as probe,
             ):
-                centre = self._centres[table.index("place", probe)]
-                reach = table.number("radius", probe) + table.number("margin", probe)
-                close = near & (ground.clearance(centre) < reach)
-                with program.when(close):
-                    for column, hit in zip(lists, ground.hits(centre), strict=True):
-                        touching = close & (hit[0] < reach)
-                        with program.when(touching):
-                            fields = self._contact(ground, table, probe, centre, hit, touching)
-                            guess = self._memory.load(table.index(column, probe))
-                            lists[column].append(probe, **fields, guess=guess, better=guess)
+                self._probe(ground, table, probe, near, lists)
+
+    def _probe(
+        self, ground: Ground, table: Table, probe: Index, near: Condition, lists: dict[str, Records]
+    ) -> None:
+        centre = self._centres[table.index("place", probe)]
+        radius, margin = table.number("radius", probe), table.number("margin", probe)
+        close = near & (ground.clearance(centre) < radius + margin)
+        with self._program.when(close):
+            for column, hit in zip(lists, ground.hits(centre, radius), strict=True):
+                depth = where(close, margin - hit.gap, 0.0)
+                with self._program.when(depth > 0):
+                    point = centre + hit.reach - hit.normal * (hit.gap * 0.5)
+                    fields = self._contact(ground, table, probe, point, hit.normal, depth)
+                    guess = self._memory.load(table.index(column, probe))
+                    lists[column].append(probe, **fields, guess=guess, better=guess)
 
     def _contact(
         self,
         ground: Ground,
         table: Table,
         probe: Index,
-        centre: np.ndarray,
-        hit: Hit,
-        touching: Condition,
+        point: np.ndarray,
+        normal: np.ndarray,
+        depth: Scalar,
     ) -> dict[str, Scalar]:
-        (distance, normal), radius = hit, table.number("radius", probe)
         surface = Surface.of(self._model, self._memory, table, probe, ground.friction)
-        point = centre - normal * ((distance + radius) * 0.5)
-        depth = where(touching, radius + table.number("margin", probe) - distance, 0.0)
         weight, target = surface.softness.respond(depth, surface.inverse_mass)
         velocity = motion_at(self._velocities[table.index("link", probe)], point)
         along_capsule = isinstance(ground, Plane) and self._has_capsules

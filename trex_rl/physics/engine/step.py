@@ -7,7 +7,7 @@ from trex_rl.physics.engine import algebra, sensors, shapes
 from trex_rl.physics.engine.articulated import Factorisation
 from trex_rl.physics.engine.dynamics import LARGEST, Dynamics
 from trex_rl.physics.engine.ground_contacts import GroundContacts
-from trex_rl.physics.engine.grounds import MOST_HITS
+from trex_rl.physics.engine.height_field import MOST_HITS
 from trex_rl.physics.engine.joint_constraints import joint_constraints
 from trex_rl.physics.engine.kinematics import BALL, FREE, Kinematics, Link, dofs_of, qpos_of
 from trex_rl.physics.engine.layout import Layout, Memory
