@@ -66,7 +66,7 @@ class FrictionLoss(JointConstraint):
         self._axis = dof - model.jnt_dofadr[self._joint]
         self._loss = memory.read("dof_frictionloss", dof)
         softness = Softness.of(model, model.dof_solref[dof], model.dof_solimp[dof])
-        impedance = softness.impedance(0.0)
+        self._impedance = impedance = softness.impedance(0.0)
         self._weight = impedance / ((1 - impedance) * model.dof_invweight0[dof])
         self._target = -softness.damping * link.qvel[self._axis]
         self._holding: Scalar = 0.0
@@ -81,10 +81,10 @@ class FrictionLoss(JointConstraint):
     def review(self, found: Accelerations) -> Scalar:
         lag = self._target - found.joints[self._joint][self._axis]
         wanted = self._weight * lag
-        slip = where(wanted > self._loss, 1.0, where(wanted < -self._loss, -1.0, 0.0))
-        # Going straight to the other direction could swing to and fro for ever.
-        self._better = where(slip * self._guess < 0, 0.0, slip)
         used = self._holding * lag + self._guess * self._loss
+        # The joint gives way as the friction changes. Ignoring that, guesses swing to and fro.
+        settled = wanted + (used - wanted) * self._impedance
+        self._better = where(settled > self._loss, 1.0, where(settled < -self._loss, -1.0, 0.0))
         return abs(clip(wanted, -self._loss, self._loss) - used)
 
 
