@@ -11,7 +11,7 @@ import llvmlite.binding as llvm
 from trex_rl.physics.engine.program import Program
 
 # `run` takes the robots in `%ids` a group at a time. It copies the rows in `%reads` to the scratch,
-# steps there, and copies the rows in `%writes` back. A last group is filled with its last robot.
+# steps there, and copies the rows in `%writes` back. The caller fills up a last group.
 _MODULE = Template("""
 declare $floats @llvm.fabs.v${lanes}f32($floats)
 declare $floats @llvm.sqrt.v${lanes}f32($floats)
@@ -20,7 +20,9 @@ declare $floats @llvm.floor.v${lanes}f32($floats)
 declare i1 @llvm.vector.reduce.or.v${lanes}i1($bools)
 declare $floats @llvm.masked.gather.v${lanes}f32.v${lanes}p0($pointers, i32, $bools, $floats)
 declare void @llvm.masked.scatter.v${lanes}f32.v${lanes}p0($floats, $pointers, i32, $bools)
-attributes #0 = { nounwind "min-legal-vector-width"="512" "probe-stack"="inline-asm" }
+; Unless the stack is aligned, most vectors that are spilled to it straddle two lines of the cache.
+attributes #0 = { nounwind alignstack=64 "frame-pointer"="all" "min-legal-vector-width"="512"
+    "probe-stack"="inline-asm" }
 
 define internal void @steps(
     ptr noalias %scratch, ptr noalias %constants, i64 %substeps, i1 %poses) #0 {
@@ -39,7 +41,8 @@ start:
   %scattered = call i1 @llvm.vector.reduce.or.v${lanes}i1($bools %differ)
   br label %test
 test:
-  %entry = phi ptr [%rows, %start], [%next, %load], [%next, %gather], [%next, %store], [%next, %scatter]
+  %entry = phi ptr [%rows, %start],
+      [%next, %load], [%next, %gather], [%next, %store], [%next, %scatter]
   %next = getelementptr i64, ptr %entry, i64 1
   %row = load i64, ptr %entry
   %ended = icmp slt i64 %row, 0
