@@ -26,6 +26,15 @@ CASES = {
     "sweep algorithm.horizon_growth=0.5": "greater than or equal to 1",
     "sweep algorithm.gamma=1.5": "less than or equal to 1",
     "sweep algorithm.hidden=[]": "algorithm.hidden",
+    "sweep algorithm.num_envs=1e7": "less than or equal to 65536",
+    "sweep algorithm.hidden=[100000,100000]": "less than or equal to 4096",
+    f"sweep algorithm.critic_hidden=[{'8,' * 16}8]": "at most 16",
+    "sweep algorithm.rollout_length=1e6": "The limit is 4,194,304",
+    "sweep ppo.epochs=1e9": "less than or equal to 1000",
+    "sweep sac.replay_size=1e12": "less than or equal to 100000000",
+    "sweep sac.batch_size=1e9": "less than or equal to 131072",
+    "sweep td3.n_step=1e9": "less than or equal to 1000",
+    "sweep td3.updates_per_step=1e9": "less than or equal to 1000",
     "sweep algorithm.lr.x=1": "no keys below",
     "sweep algorithm.lr=${nope}": "nope",
     "sweep timesteps=0": "timesteps=0",
@@ -106,6 +115,7 @@ def test_is_refused_with_its_cause_and_nothing_is_written(cli, tmp_path, command
     assert set(tmp_path.rglob("*")) == before
 
 
+@pytest.mark.system
 def test_a_bad_opengl_backend_is_named():
     assert "MUJOCO_GL=opengl" in run("view", env={"MUJOCO_GL": "opengl"}, expect=2).stderr
 

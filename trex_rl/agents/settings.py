@@ -1,11 +1,11 @@
 """The settings of each algorithm; `conf/algorithm/` explains them. No torch is needed here."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from trex_rl.errors import BadInputError, unknown
-from trex_rl.runtime.user_code import is_reference, load_class
+from trex_rl.runtime.user_code import is_reference, load_reference
 from trex_rl.settings import (
     Count,
     Fraction,
@@ -15,7 +15,9 @@ from trex_rl.settings import (
     Whole,
 )
 
-Layers = Annotated[tuple[Count, ...], Field(min_length=1)]
+MAX_ROWS = 2**22
+"""Of a rollout."""
+Layers = Annotated[tuple[Annotated[Count, Field(le=4096)], ...], Field(min_length=1, max_length=16)]
 
 
 class AgentSettings(Settings):
@@ -25,7 +27,7 @@ class AgentSettings(Settings):
     """Its class, as `module:Class`."""
 
     name: str
-    num_envs: Count
+    num_envs: Annotated[Count, Field(le=2**16)]
     rollout_length: Count
     hidden: Layers
     critic_hidden: Layers
@@ -42,12 +44,21 @@ class AgentSettings(Settings):
     max_wait_fraction: Fraction = 1.0
     saturation_cost: NonNegative
 
+    @model_validator(mode="after")
+    def _check_rollout(self) -> Self:
+        if (rows := self.num_envs * self.rollout_length) > MAX_ROWS:
+            raise BadInputError(
+                f"algorithm.num_envs times algorithm.rollout_length is {rows:,} steps. "
+                f"The limit is {MAX_ROWS:,}."
+            )
+        return self
+
 
 class PPOSettings(AgentSettings):
     family = "ppo"
     agent = "trex_rl.agents.ppo:PPO"
 
-    epochs: Count
+    epochs: Annotated[Count, Field(le=1000)]
     minibatch_size: Annotated[Count, Field(ge=2)]
     gae_lambda: Fraction
     final_gae_lambda: Fraction | None = None
@@ -63,12 +74,12 @@ class PPOSettings(AgentSettings):
 
 
 class OffPolicySettings(AgentSettings):
-    batch_size: Count
-    updates_per_step: Positive
+    batch_size: Annotated[Count, Field(le=2**17)]
+    updates_per_step: Annotated[Positive, Field(le=1000)]
     min_updates: Whole
-    replay_size: Count
+    replay_size: Annotated[Count, Field(le=10**8)]
     learning_starts: Whole
-    n_step: Count
+    n_step: Annotated[Count, Field(le=1000)]
     tau: Annotated[Fraction, Field(gt=0)]
     policy_delay: Count
     action_gain: Positive
@@ -102,9 +113,12 @@ ALGORITHMS: dict[str, type[AgentSettings]] = {
 def settings_class(name: str) -> type[AgentSettings]:
     """Of one of `ALGORITHMS`, or of the user's `module:Class`."""
     if is_reference(name):
-        from trex_rl.agents.agent import Agent  # It loads torch.
-
-        return load_class(name, "algorithm.name", Agent).settings_class
+        found = getattr(load_reference(name, "algorithm.name"), "settings_class", None)
+        if not (isinstance(found, type) and issubclass(found, AgentSettings)):
+            raise BadInputError(
+                f"algorithm.name={name} must be a subclass of trex_rl.agents.agent.Agent."
+            )
+        return found
     if name not in ALGORITHMS:
         raise BadInputError(
             f"{unknown('algorithm.name', name, ALGORITHMS)} Your own is module:Class."

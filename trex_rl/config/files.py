@@ -1,5 +1,6 @@
 """Files of overrides: sweep files, Hydra's experiment files and primary configs."""
 
+import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -9,6 +10,7 @@ import yaml
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from trex_rl.config.limits import MAX_OVERRIDES, Includes, read_yaml_text
 from trex_rl.config.overrides import AXES, Override, parse_override, spell
 from trex_rl.config.schema import Config
 from trex_rl.errors import BadInputError, unknown
@@ -38,10 +40,11 @@ def primary_file(name: str, config_dirs: Sequence[Path]) -> str | None:
 
 
 def read_sweep(
-    name: str, config_dirs: Sequence[Path], within: tuple[Path, ...] = ()
+    name: str, config_dirs: Sequence[Path], within: Includes | None = None
 ) -> list[Override]:
     """The overrides of a named sweep or a YAML file, after those of its `defaults`."""
-    named = _by_name([file.parent for file in within[-1:]]) | sweep_files(config_dirs)
+    within = within or Includes()
+    named = _by_name([file.parent for file in within.open[-1:]]) | sweep_files(config_dirs)
     file = named.get(name, Path(name).expanduser())
     if not file.is_file():
         raise BadInputError(unknown("sweep", name, named))
@@ -49,12 +52,13 @@ def read_sweep(
 
 
 def with_files_read(
-    overrides: Sequence[Override], config_dirs: Sequence[Path], within: tuple[Path, ...] = ()
+    overrides: Sequence[Override], config_dirs: Sequence[Path], within: Includes | None = None
 ) -> list[Override]:
     """Replaces `+experiment=NAME`, and the like for any folder, with what the file holds.
 
     As in Hydra, those files come first, so that single values win over them.
     """
+    within = within or Includes()
     from_files, others = [], []
     for override in overrides:
         group = override.key
@@ -78,20 +82,19 @@ def with_files_read(
 
 
 def _read(
-    file: Path, package: str, config_dirs: Sequence[Path], within: tuple[Path, ...]
+    file: Path, package: str, config_dirs: Sequence[Path], within: Includes
 ) -> list[Override]:
-    if file in within:
-        raise BadInputError(f"{file} includes itself through its defaults.")
+    within.enter(file)
+    text = read_yaml_text(file)
     try:
-        text = file.read_text(encoding="utf-8-sig")
-        content = OmegaConf.to_container(OmegaConf.load(file))
-    except (yaml.YAMLError, OmegaConfBaseException, OSError, UnicodeError) as error:
+        content = OmegaConf.to_container(OmegaConf.load(io.StringIO(text)))
+    except (yaml.YAMLError, OmegaConfBaseException, OSError) as error:
         raise BadInputError(f"Cannot read {file} as UTF-8 YAML: {error}") from None
     if not content or not isinstance(content, dict):
         raise BadInputError(f"{file} should hold lines of KEY: VALUE.")
     if header := _PACKAGE_HEADER.match(text):
         package = header[1].removeprefix("_global_").lstrip(".")
-    bases, found, within = content.pop("defaults", None) or [], [], (*within, file)
+    bases, found = content.pop("defaults", None) or [], []
     for base in bases if isinstance(bases, list) else [bases]:
         if isinstance(base, dict):
             choices = [
@@ -102,8 +105,11 @@ def _read(
             found += with_files_read(choices, config_dirs, within)
         elif str(base).lstrip("/") not in ("_self_", PRIMARY):
             found += read_sweep(str(base), config_dirs, within)
-    prefix = f"{package}." if package else ""
-    return found + [_override(key, value, file) for key, value in _flatten(content, prefix)]
+    within.leave()
+    own = list(_flatten(content, f"{package}." if package else ""))
+    if len(found) + len(own) > MAX_OVERRIDES:
+        raise BadInputError(f"{file} sets too many keys. The limit is {MAX_OVERRIDES:,}.")
+    return found + [_override(key, value, file) for key, value in own]
 
 
 def _override(key: str, value: Any, file: Path) -> Override:

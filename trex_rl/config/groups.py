@@ -1,9 +1,10 @@
 """Hydra's config groups: the bundled ones and those of `--config-dir`."""
 
 import copy
+import posixpath
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from trex_rl.agents.settings import ALGORITHMS, settings_class
 from trex_rl.config.files import group_files
+from trex_rl.config.limits import Includes, read_yaml_text
 from trex_rl.config.overrides import spell
 from trex_rl.errors import BadInputError, unknown
 from trex_rl.files.paths import CONF
@@ -86,8 +88,37 @@ class Groups:
                 )
         if not self.config_dirs:
             return copy.deepcopy(_bundled_config(*overrides))
+        for group, name in choices.items():
+            self._check_size(f"{group}/{name}", Includes())
         search_path = spell([f"file://{path}" for path in self.config_dirs])
         return _hydra_config(*overrides, f"hydra.searchpath={search_path}")
+
+    def _check_size(self, name: str, within: Includes) -> None:
+        """Of a file and of those that its defaults name, before Hydra reads them."""
+        name = posixpath.normpath(name).lstrip("/").removesuffix(".yaml")
+        files = (folder / f"{name}.yaml" for folder in (CONF, *self.config_dirs))
+        if file := next(filter(Path.is_file, files), None):
+            within.enter(file)
+            for base in _defaults(read_yaml_text(file)):
+                self._check_size(posixpath.join(posixpath.dirname(name), base), within)
+            within.leave()
+
+
+def _defaults(text: str) -> Iterator[str]:
+    """The configs that a defaults list includes, each from the file's group or from the root."""
+    try:
+        content = yaml.safe_load(text)
+    except yaml.YAMLError:  # Hydra says what is wrong.
+        return
+    entries = content.get("defaults") if isinstance(content, dict) else None
+    for entry in entries if isinstance(entries, list) else ():
+        if not isinstance(entry, dict):
+            yield str(entry).partition("@")[0]
+            continue
+        for key, options in entry.items():
+            group = str(key).rpartition(" ")[2].partition("@")[0]
+            for option in options if isinstance(options, list) else [options]:
+                yield f"{group}/{option}"
 
 
 def _hydra_config(*overrides: str) -> dict[str, Any]:
@@ -95,7 +126,14 @@ def _hydra_config(*overrides: str) -> dict[str, Any]:
         with initialize_config_dir(str(CONF), version_base="1.3"), warnings.catch_warnings():
             warnings.simplefilter("ignore")
             values: Any = OmegaConf.to_container(compose("config", list(overrides)))
-    except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError, OSError) as error:
+    except (
+        HydraException,
+        OmegaConfBaseException,
+        yaml.YAMLError,
+        ValueError,
+        OSError,
+        RecursionError,
+    ) as error:
         cause = str(error).split("\n\nConfig search path")[0]
         raise BadInputError(
             f"Cannot read the files of {' '.join(overrides[:3])}: {cause}"

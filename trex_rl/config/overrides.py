@@ -21,6 +21,7 @@ from hydra.core.override_parser.types import (
 )
 from hydra.errors import HydraException
 
+from trex_rl.config.limits import check_brackets
 from trex_rl.errors import BadInputError, unknown
 
 MAX_TRIALS = 10_000
@@ -95,10 +96,11 @@ def spell(value: Any) -> str:
 
 def parse_override(text: str, file: Path | None = None) -> Override:
     key, _, typed = text.partition("=")
+    check_brackets(text, f"The override {key[:80]}")
     is_path = key.rpartition(".")[2] in _PATH_KEYS
     try:
         parsed = _PARSER.parse_override(_BEYOND_ASCII.sub(_escape, text))
-    except (HydraException, RecursionError, ValueError) as error:
+    except (HydraException, ValueError) as error:
         if is_path and typed:  # Hydra would want brackets and the like quoted twice.
             action, key = _split_action(key)
             return Override(key, (typed,), action, file)

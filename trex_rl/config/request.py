@@ -13,7 +13,7 @@ from trex_rl.config.groups import GROUPS, Groups
 from trex_rl.config.hydra_keys import asks_for_multirun, without_hydra_keys
 from trex_rl.config.overrides import Override, Range, parse_override
 from trex_rl.config.schema import SWEEP_WIDE, Config
-from trex_rl.config.scopes import Scoped, by_precedence, configure
+from trex_rl.config.scopes import Scoped, by_precedence, configure, in_effect
 from trex_rl.envs.stage import bundled_task
 from trex_rl.errors import BadInputError
 from trex_rl.files.digests import digest
@@ -74,11 +74,12 @@ class Request:
 
     def values(self, choices: Choices, algorithm: str, *stages: str) -> Choices:
         """Of the overrides that reach this algorithm in any of these stages."""
-        return {
+        chosen = {
             each: choices[each] if each.override.varies else each.override.value
             for each in self.overrides
             if each.reaches(algorithm, *stages) and (each in choices or not each.override.varies)
         }
+        return in_effect(chosen)
 
     def varying_for(self, algorithm: str, stage: str) -> list[Scoped]:
         return [each for each in self.varying if each.reaches(algorithm, *self.lineages[stage])]

@@ -1,19 +1,24 @@
 """Applies overrides to a config, each only within its scope."""
 
 import copy
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from trex_rl.agents.settings import settings_class
+from trex_rl.config.limits import check_interpolations
 from trex_rl.config.overrides import Override
 from trex_rl.config.schema import INCIDENTAL, Config
 from trex_rl.envs.stage import TASKS, Stage, task_class
 from trex_rl.errors import BadInputError, unknown
 from trex_rl.runtime.user_code import is_reference
+
+Key = tuple[str, ...]
+_BUDGET, _STAGES_BUDGET = ("timesteps",), ("stage", "timesteps")
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +26,7 @@ class Scoped:
     """An override, with the config key it sets and the trials it is for."""
 
     override: Override
-    path: tuple[str, ...]
+    path: Key
     algorithm: str | None = None
     stage: str | None = None
 
@@ -58,29 +63,59 @@ class Scoped:
     def reaches(self, algorithm: str, *stages: str) -> bool:
         return self.algorithm in (None, algorithm) and self.stage in (None, *stages)
 
-    def covers(self, other: "Scoped") -> bool:
-        budgets = {("timesteps",), ("stage", "timesteps")}
-        same_key = self.path == other.path or {self.path, other.path} == budgets
+    def writes(self, value: Any) -> set[Key]:
+        """The keys that it replaces with this value. A dict is merged, key by key."""
+        if isinstance(value, dict) and self.override.action != "~":
+            return {(*self.path, key) for key in value}
+        return {_BUDGET if self.path == _STAGES_BUDGET else self.path}
+
+    def outranks(self, earlier: "Scoped") -> bool:
+        """Whether it reaches all the trials that an earlier override does, and wins in them."""
         return (
-            same_key
-            and self.algorithm in (None, other.algorithm)
-            and self.stage in (None, other.stage)
+            self.algorithm in (None, earlier.algorithm)
+            and self.stage in (None, earlier.stage)
+            and (self.precision == earlier.precision or self.override.file != earlier.override.file)
         )
 
 
-def by_precedence(overrides: Iterable[Scoped]) -> list[Scoped]:
-    """Weakest first. A later override replaces those it covers, but on one command line or in
-    one file the narrower scope holds wherever it stands."""
+def by_precedence(overrides: Sequence[Scoped]) -> list[Scoped]:
+    """Weakest first, without those that are wholly replaced.
+
+    The command line wins over a file, and a file over the one before. Within either, the narrower
+    scope wins wherever it stands, and then the later override.
+    """
     kept: list[Scoped] = []
-    for new in overrides:
-        kept = [
-            old
-            for old in kept
-            if not new.covers(old)
-            or (old.precision > new.precision and old.override.file == new.override.file)
-        ]
-        kept.append(new)
-    return sorted(kept, key=lambda scoped: scoped.precision)
+    for _, of_one_source in groupby(overrides, lambda scoped: scoped.override.file):
+        kept += sorted(of_one_source, key=lambda scoped: scoped.precision)
+    written = {each: list(map(each.writes, each.override.choices or [None])) for each in kept}
+    always = {each: set.intersection(*keys) for each, keys in written.items()}
+
+    def is_replaced(earlier: Scoped, later: Sequence[Scoped]) -> bool:
+        keys = set().union(*written[earlier])
+        taken = set().union(*(always[each] for each in later if each.outranks(earlier)))
+        return bool(keys) and all(_is_within(key, taken) for key in keys)
+
+    return [each for index, each in enumerate(kept) if not is_replaced(each, kept[index + 1 :])]
+
+
+def in_effect(changes: Mapping[Scoped, Any]) -> dict[Scoped, Any]:
+    """Without what these values replace in one another, so that they can stand on one line."""
+    if not any(isinstance(value, dict) for value in changes.values()):
+        return dict(changes)
+    kept: dict[Scoped, Any] = {}
+    for scoped, value in reversed(list(changes.items())):
+        later = (each.writes(given) for each, given in kept.items() if each.outranks(scoped))
+        taken, keys = set().union(*later), scoped.writes(value)
+        left = {key for key in keys if not _is_within(key, taken)}
+        if left == keys:
+            kept[scoped] = value
+        elif left:
+            kept[scoped] = {key: item for key, item in value.items() if (*scoped.path, key) in left}
+    return dict(reversed(kept.items()))
+
+
+def _is_within(key: Key, others: set[Key]) -> bool:
+    return any(key[: depth + 1] in others for depth in range(len(key)))
 
 
 def configure(base: Mapping[str, Any], changes: Mapping[Scoped, Any]) -> Config:
@@ -91,11 +126,16 @@ def configure(base: Mapping[str, Any], changes: Mapping[Scoped, Any]) -> Config:
         if scoped.path == shaping[0]:
             _check_family(values["algorithm"]["name"], scoped.key, str(value))
         _apply(values, scoped, copy.deepcopy(value))
+        if scoped.path == _STAGES_BUDGET:
+            values["timesteps"] = None
     if "${" in (text := repr(values)) or "'???'" in text:
         try:
+            check_interpolations(values)
             resolved: Any = OmegaConf.to_container(
                 OmegaConf.create(values), resolve=True, throw_on_missing=True
             )
+        except RecursionError:
+            raise BadInputError("An interpolation refers to what holds it.") from None
         except OmegaConfBaseException as error:
             raise BadInputError(str(error).splitlines()[0]) from None
         values = resolved
@@ -124,7 +164,9 @@ def _apply(values: dict[str, Any], scoped: Scoped, value: Any) -> None:
         if name not in holder and "+" not in action:
             _check_known(values, scoped, depth, holder)
         if not last:
-            holder = holder.setdefault(name, {})
+            if holder.get(name) is None:
+                holder[name] = {}
+            holder = holder[name]
         elif action == "~":
             if value is not None and holder.get(name) != value:
                 raise BadInputError(
