@@ -264,7 +264,7 @@ def test_a_closed_trainer_frees_its_robots_and_replay_at_once(name):
     trainer = build(name)
     trainer.iterate()
     task = weakref.ref(trainer.worker.sampler.task)
-    held = [task, weakref.ref(trainer.agent.replay) if name != "ppo" else task]
+    held = [task, weakref.ref(trainer.agent.replay._rows) if name != "ppo" else task]
     trainer.close()
     assert [reference() for reference in held] == [None, None]
 

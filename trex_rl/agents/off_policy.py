@@ -41,6 +41,7 @@ class OffPolicyAgent(Agent):
         self.target_critic = copy.deepcopy(self.critic).requires_grad_(False)
         self.reward_scale = Normaliser(1)
         self.replay = Replay(settings.replay_size, observations, actions, self.device)
+        self._lost_replay = False
         self.register_buffer("updates", torch.tensor(0))
         self.register_buffer("updates_owed", torch.tensor(0.0, dtype=torch.float64))
         self.critic_adam = self.make_optimiser(self.critic.parameters())
@@ -63,7 +64,8 @@ class OffPolicyAgent(Agent):
         self.actor_waits.fill_(CRITIC_HEAD_START)
 
     def release(self) -> None:
-        vars(self).pop("replay", None)
+        self.replay.clear()
+        self._lost_replay = True
 
     def learn(self, rollout: Rollout, progress: Progress) -> dict[str, float]:
         settings = self.settings
@@ -72,8 +74,8 @@ class OffPolicyAgent(Agent):
         self._remember(rollout)
         if self.has_waited_enough(progress):
             self.actor_waits.zero_()
-        # A finished training has kept no replay.
-        filled = self.replay.added if progress.extended else progress.timesteps
+        # A training that had finished, or was closed, has kept no replay.
+        filled = self.replay.added if progress.extended or self._lost_replay else progress.timesteps
         most = settings.max_wait_fraction * progress.budget
         if filled < settings.learning_starts and filled <= most:
             return {"lr": rate}
@@ -120,6 +122,7 @@ class OffPolicyAgent(Agent):
         super().resume(tensors)
         if "replay/rows" in tensors:
             self.replay.resume(tensors["replay/rows"], tensors["replay/added"])
+        self._lost_replay = bool(self.updates) and not self.replay.added
 
     @torch.no_grad()
     def _move_targets(self, fraction: float) -> None:

@@ -19,16 +19,24 @@ class Replay:
         self, capacity: int, observations: int, actions: int, device: torch.device
     ) -> None:
         self._widths = [observations, actions, 1, observations, 1]
-        self._rows = torch.empty(capacity, sum(self._widths), device=device)
-        self.added = 0
+        self._capacity, self._device = capacity, device
+        self.clear()
+
+    def clear(self) -> None:
+        """Also gives its memory back, until rows come again."""
+        self._rows, self.added = self._empty(0), 0
 
     def __len__(self) -> int:
-        return min(self.added, len(self._rows))
+        return min(self.added, self._capacity)
 
     def add(self, transitions: Transitions) -> None:
-        rows = torch.column_stack(transitions)[-len(self._rows) :]
-        places = torch.arange(self.added, self.added + len(rows)) % len(self._rows)
-        self._rows[places] = rows
+        if not self.added:
+            self._rows = self._empty(self._capacity)
+        rows = torch.column_stack(transitions)[-self._capacity :]
+        start = self.added % self._capacity
+        fitting = min(len(rows), self._capacity - start)
+        self._rows[start : start + fitting] = rows[:fitting]
+        self._rows[: len(rows) - fitting] = rows[fitting:]
         self.added += len(rows)
 
     def sample(self, size: int) -> Transitions:
@@ -42,5 +50,9 @@ class Replay:
         return {"replay/rows": self._rows[: len(self)], "replay/added": torch.tensor(self.added)}
 
     def resume(self, rows: Tensor, added: Tensor) -> None:
+        self._rows = self._empty(self._capacity)
         self._rows[: len(rows)] = rows
         self.added = int(added)
+
+    def _empty(self, count: int) -> Tensor:
+        return torch.empty(count, sum(self._widths), device=self._device)

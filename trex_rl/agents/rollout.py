@@ -21,6 +21,10 @@ class Rollout(NamedTuple):
     """See `Outcome.exogenous`."""
     episodes: np.ndarray = np.zeros((2, 0))
     """The returns and the lengths of the episodes that ended, as two rows."""
+    noise: np.ndarray = np.zeros((0, 0), np.float32)
+    """The standard normal numbers that the actions were drawn with, if they are known."""
+    curriculum: np.ndarray = np.zeros((0, 0))
+    """`Task.curriculum` after the last step, with a column per robot."""
 
     @classmethod
     def join(cls, rollouts: Sequence["Rollout"]) -> "Rollout":

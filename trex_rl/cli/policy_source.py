@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from trex_rl.config.groups import GROUPS, Groups
 from trex_rl.config.overrides import Override, parse_override
@@ -15,7 +16,7 @@ from trex_rl.errors import BadInputError
 from trex_rl.evaluation.onnx_policy import OnnxPolicy
 from trex_rl.files.store import Store
 from trex_rl.runtime.user_code import is_reference
-from trex_rl.training.configs import read_trial_config, with_stored_model
+from trex_rl.training.configs import stored_config
 from trex_rl.training.policies import read_policy, trial_folder
 from trex_rl.training.preflight import check_environment, check_own_code
 
@@ -44,21 +45,23 @@ def policy_source(
 
 
 def _trial_config(folder: Store, overrides: Mapping[str, Override], groups: Groups) -> Config:
-    base = read_trial_config(folder)
-    trained_in = base["stage"]["name"]
-    stage = str(overrides["stage"].value) if "stage" in overrides else trained_in
-    if stage != trained_in:
-        base["stage"] = groups.compose("ppo", stage, "laptop")["stage"]
-    if is_reference(base["algorithm"]["name"]):  # Running its policy needs none of an agent's code.
-        base["algorithm"] = groups.compose("ppo", "balance", "laptop")["algorithm"]
-    changes = {
-        Scoped.resolve(override, (), [stage]): override.value
-        for key, override in overrides.items()
-        if key not in GROUPS
-    }
-    config = configure(base, changes)
-    same_body = stage == trained_in and "stage.model" not in overrides
-    return with_stored_model(config, folder) if same_body else config
+    def with_overrides(base: dict[str, Any]) -> Config:
+        stage = str(overrides["stage"].value) if "stage" in overrides else base["stage"]["name"]
+        if stage != base["stage"]["name"]:
+            base["stage"] = groups.compose("ppo", stage, "laptop")["stage"]
+        if is_reference(base["algorithm"]["name"]):  # Its policy runs without the agent's code.
+            base["algorithm"] = groups.compose("ppo", "balance", "laptop")["algorithm"]
+        changes = {
+            Scoped.resolve(override, (), [stage]): override.value
+            for key, override in overrides.items()
+            if key not in GROUPS
+        }
+        return configure(base, changes)
+
+    config = stored_config(folder, None, with_overrides)
+    if "stage.model" in overrides:  # The file as it is now, even if the trial had its name.
+        return config.with_stage(config.stage.with_archive(None))
+    return config
 
 
 def fitting_policy(source: str, stage: Stage) -> bytes:

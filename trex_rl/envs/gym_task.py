@@ -19,6 +19,7 @@ from trex_rl.errors import BadInputError
 from trex_rl.heartbeat import beat
 from trex_rl.settings import Count, Settings
 
+MAX_PROCESSES = 1024
 ONE_PER_PROCESS = {
     False: "Give each copy a process of its own with stage.separate_processes=true.",
     True: "Each copy has a process of its own, but also needs its own port, file or licence.",
@@ -70,6 +71,11 @@ class GymTask(Task):
         threads: int = 1,
     ) -> None:
         super().__init__(settings, weights, streams, threads)
+        if settings.separate_processes and self.num_envs > MAX_PROCESSES:
+            raise BadInputError(
+                f"stage.separate_processes would start {self.num_envs:,} processes. The limit is "
+                f"{MAX_PROCESSES:,}, so lower algorithm.num_envs."
+            )
         self._copies: list[Any] = []
         self._isolated: Callable[[], Any] = global_random_kept
         try:

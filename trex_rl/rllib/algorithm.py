@@ -49,20 +49,16 @@ class ArrayAlgorithm(Algorithm):
         self._recent: deque[np.ndarray] = deque(
             maxlen=self.config.metrics_num_episodes_for_smoothing
         )
-        self._runners = self.env_runner_group = None
+        self.env_runner_group = None
         if trial.resources.env_runners:
             start_ray()
-            self._runners = EnvRunners(trial, self.config.num_cpus_per_env_runner)
-            self.trainer.remote_workers, self.env_runner_group = self._runners, self._runners.group
+            runners = EnvRunners(trial, self.config.num_cpus_per_env_runner)
+            self.trainer.remote_workers, self.env_runner_group = runners, runners.group
         self._call("on_algorithm_init", metrics_logger=self.metrics)
 
     @property
     def env_runner(self) -> RolloutWorker:
         return self.trainer.worker
-
-    def runner_nodes(self) -> list[str]:
-        """Where the remote rollout workers are."""
-        return self._runners.nodes() if self._runners else []
 
     def step(self) -> dict[str, Any]:
         result = self.training_step()
@@ -88,10 +84,6 @@ class ArrayAlgorithm(Algorithm):
             },
             "learners": {DEFAULT_MODULE_ID: iterations[-1].learner},
             _LIFETIME_STEPS: trainer.timesteps,
-            # The first release's keys.
-            "timesteps": trainer.timesteps,
-            "sums": dict(sums),
-            "figures": iterations[-1].learner,
         }
 
     def evaluate(self, parallel_train_future: Any = None) -> dict[str, Any]:
@@ -112,8 +104,8 @@ class ArrayAlgorithm(Algorithm):
         )
 
     def get_weights(self, policies: Any = None) -> dict[str, Any]:
-        tensors = self.trainer.checkpoint(complete=True).tensors
-        return {DEFAULT_MODULE_ID: {name: array.copy() for name, array in tensors.items()}}
+        tensors = self.trainer.agent.snapshot(with_replay=False).items()
+        return {DEFAULT_MODULE_ID: {name: tensor.cpu().numpy().copy() for name, tensor in tensors}}
 
     def set_weights(self, weights: dict[str, Any]) -> None:
         trainer = self.trainer
@@ -184,6 +176,10 @@ class TD3(ArrayAlgorithm):
     """Twin delayed deep deterministic policy gradient."""
 
     config_class = TD3Config
+
+
+for _algorithm in (PPO, SAC, TD3):
+    _algorithm.config_class.own_algorithm = _algorithm
 
 
 def _episode_results(returns: np.ndarray, lengths: np.ndarray) -> dict[str, float]:

@@ -49,6 +49,8 @@ class ArrayConfig(AlgorithmConfig):
     """
 
     family: ClassVar[str] = "ppo"
+    own_algorithm: ClassVar[type | None] = None
+    """Set where the algorithms are defined."""
     rllib_names: ClassVar[dict[str, str]] = {}
     """Ours, by RLlib's."""
     trial: Config | None
@@ -59,7 +61,7 @@ class ArrayConfig(AlgorithmConfig):
     num_envs_per_env_runner: Any
 
     def __init__(self, algo_class: type | None = None) -> None:
-        super().__init__(algo_class or self._own_algorithm())
+        super().__init__(algo_class or self.own_algorithm)
         for name in self._training_names():
             setattr(self, name, None)
         self.trial = self.rollout_fragment_length = self.num_envs_per_env_runner = None
@@ -124,11 +126,6 @@ class ArrayConfig(AlgorithmConfig):
     @train_batch_size_per_learner.setter
     def train_batch_size_per_learner(self, size: int | None) -> None:
         self._train_batch_size_per_learner = size
-
-    def _own_algorithm(self) -> type:
-        from trex_rl.rllib import algorithm  # It imports this module.
-
-        return getattr(algorithm, self.family.upper())
 
     def _training_names(self) -> list[str]:
         own = ALGORITHMS[self.family].model_fields

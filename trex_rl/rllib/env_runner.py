@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import ray
 from gymnasium import Space
 from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
@@ -40,17 +39,8 @@ class ArrayEnvRunner(EnvRunner):
         spaces = (spec.observation_space, spec.action_space)
         return {INPUT_ENV_SPACES: spaces, DEFAULT_MODULE_ID: spaces}
 
-    def sample(  # type: ignore[override]
-        self,
-        *,
-        length: int,
-        timesteps: int,
-        progress: float = 0,
-        weights: dict[str, np.ndarray] | None = None,
-    ) -> Sample:
-        return self.worker.sample(
-            length=length, timesteps=timesteps, progress=progress, weights=weights
-        )
+    def sample(self, **request: Any) -> Sample:  # type: ignore[override]
+        return self.worker.sample(**request)
 
     def get_state(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
         return {}

@@ -14,6 +14,8 @@ from safetensors.numpy import load, save
 from trex_rl.files.store import FORMAT, Store
 
 KEPT = 2
+CURRICULUM = "task/curriculum"
+"""A row per robot, for tasks that have one. A name with a slash is no part of a network."""
 _NAME = re.compile(r"checkpoint-\d+\.safetensors")
 _PROGRESS, _CHECKSUM = "trial/progress", "trial/crc32"
 
@@ -28,15 +30,20 @@ class Checkpoint(NamedTuple):
     """The learning curve so far."""
 
 
-def write_checkpoint(folder: Store, checkpoint: Checkpoint, kept: int = KEPT) -> None:
+def checkpoint_file(checkpoint: Checkpoint) -> tuple[str, bytes]:
+    """Its name and its content."""
     progress = {"format": FORMAT, **checkpoint._asdict(), "tensors": None}
     tensors = {
         **checkpoint.tensors,
         _PROGRESS: np.frombuffer(json.dumps(progress).encode(), np.uint8),
     }
     tensors[_CHECKSUM] = np.array(_checksum(tensors))
-    name = f"checkpoint-{checkpoint.timesteps:012d}.safetensors"
-    folder.write(name, save(tensors), durable=True)
+    return f"checkpoint-{checkpoint.timesteps:012d}.safetensors", save(tensors)
+
+
+def write_checkpoint(folder: Store, checkpoint: Checkpoint, kept: int = KEPT) -> None:
+    name, content = checkpoint_file(checkpoint)
+    folder.write(name, content, durable=True)
     # A later one is a damaged one that this run went back from.
     earlier = [other for other in checkpoint_names(folder) if other <= name][:kept]
     for other in set(checkpoint_names(folder)) - set(earlier):

@@ -1,7 +1,8 @@
 """The config of one training outside a sweep: from overrides, or from a folder that holds one."""
 
+import json
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 import yaml
 from gymnasium.spaces import Box
 
+from trex_rl.config.limits import check_yaml
 from trex_rl.config.request import Request
 from trex_rl.config.schema import Config
 from trex_rl.envs.gym_task import GymTask
@@ -58,42 +60,54 @@ def with_env_function(config: Config, env: Callable[[], Any]) -> Config:
     return config.with_stage(config.stage.model_copy(update={"env_function": env}))
 
 
-def write_trial_config(folder: Store, config: Config) -> None:
+def is_function_stage(stage: Mapping[str, Any]) -> bool:
+    return f"stage.env_id={stage.get('env_id')}" in FUNCTION_STAGE
+
+
+def config_files(config: Config) -> dict[str, bytes]:
     values = config.model_dump(mode="json", exclude={"output"}) | {"output": None}
     values["format"] = FORMAT
-    folder.write(CONFIG, yaml.safe_dump(values, sort_keys=False, allow_unicode=True))
-    if config.stage.model_archive:
-        folder.write(MODEL, config.stage.model_archive)
+    files = {CONFIG: yaml.safe_dump(values, sort_keys=False, allow_unicode=True).encode()}
+    return files | ({MODEL: config.stage.model_archive} if config.stage.model_archive else {})
+
+
+def spaces_file(spec: EnvSpec) -> dict[str, bytes]:
+    """A function cannot be stored, and its spaces are all that predicting needs."""
+    low, high = spec.action_space.low.tolist(), spec.action_space.high.tolist()
+    return {SPACES: json.dumps({"observations": spec.sizes[0], "low": low, "high": high}).encode()}
+
+
+def write_trial_config(folder: Store, config: Config) -> None:
+    for name, content in config_files(config).items():
+        folder.write(name, content)
 
 
 def read_trial_config(folder: Store) -> dict[str, Any]:
     try:
-        return migrate.config(dict(yaml.safe_load(folder.read(CONFIG))))
-    except (yaml.YAMLError, KeyError, TypeError, ValueError) as error:
+        text = folder.read(CONFIG).decode()
+        check_yaml(text, "it")
+        return migrate.config(dict(yaml.safe_load(text)))
+    except (yaml.YAMLError, AttributeError, KeyError, TypeError, ValueError) as error:
         raise BadInputError(f"Cannot read {folder / CONFIG}: {error}") from None
 
 
-def with_stored_model(config: Config, folder: Store) -> Config:
-    if not config.stage.model_file or not folder.exists(MODEL):
-        return config
-    return config.with_stage(config.stage.with_archive(folder.read(MODEL)))
-
-
-def stored_config(folder: Store, env: Callable[[], Any] | None) -> Config:
-    """To go on in this process."""
+def stored_config(
+    folder: Store,
+    env: Callable[[], Any] | None,
+    parse: Callable[[dict[str, Any]], Config] = Config.parse,
+) -> Config:
+    """Of a trial or a save, to run in this process. `parse` may change the stored values."""
     import_from_current_folder()
     values = read_trial_config(folder)
     values["resources"] |= {"env_runners": 0}
-    config = with_stored_model(Config.parse(values), folder)
-    if env is None and f"stage.env_id={values['stage'].get('env_id')}" in FUNCTION_STAGE:
+    body = values["stage"]["name"], values["stage"].get("model")
+    config = parse(values)
+    stage = config.stage.model_dump(mode="json")
+    if config.stage.model_file and body == (stage["name"], stage["model"]) and folder.exists(MODEL):
+        config = config.with_stage(config.stage.with_archive(folder.read(MODEL)))
+    if env is None and is_function_stage(stage):
         env = partial(_SpacesOnly, **folder.read_json(SPACES))
     return with_env_function(config, env) if env else config
-
-
-def write_spaces(folder: Store, spec: EnvSpec) -> None:
-    """A function cannot be stored, and its spaces are all that predicting needs."""
-    low, high = spec.action_space.low.tolist(), spec.action_space.high.tolist()
-    folder.write_json(SPACES, {"observations": spec.sizes[0], "low": low, "high": high})
 
 
 class _SpacesOnly(gymnasium.Env):

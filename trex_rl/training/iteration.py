@@ -1,10 +1,14 @@
 """What one round of sampling and learning gave, and its form as a line of `metrics.jsonl`."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from trex_rl.agents.rollout import Rollout
+from trex_rl.errors import DivergedError
 
 
 class Iteration(NamedTuple):
@@ -16,6 +20,20 @@ class Iteration(NamedTuple):
     learner: dict[str, float]
     episodes: np.ndarray
     """The returns and the lengths of those that ended, as two rows."""
+
+
+def check_sampled(rollout: Rollout, timesteps: int) -> None:
+    for name, values in (("rewards", rollout.rewards), ("observations", rollout.next_observations)):
+        if not np.isfinite(values).all():
+            raise DivergedError(f"The environment's {name} are not finite at step {timesteps:,}.")
+
+
+def check_learnt(metrics: dict[str, float], timesteps: int) -> None:
+    if broken := [name for name, value in metrics.items() if not math.isfinite(value)]:
+        raise DivergedError(
+            f"Learning diverged at step {timesteps:,}: {broken[0]} is not finite. "
+            "Try a lower algorithm.lr."
+        )
 
 
 def summed(sums: Sequence[dict[str, float]]) -> Counter[str]:

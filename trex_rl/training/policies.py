@@ -8,6 +8,8 @@ from trex_rl.files.store import Store
 from trex_rl.training.configs import CONFIG
 
 POLICY = "policy.onnx"
+STAGED = ".saving"
+"""Holds a whole save while its files are copied into the folder above."""
 
 
 def is_shipped(source: str) -> bool:
@@ -19,6 +21,8 @@ def trial_folder(source: str) -> Store | None:
     if is_shipped(source) or source.lower().endswith(".onnx"):
         return None
     folder = Store(source)
+    if (folder / STAGED).exists(CONFIG):
+        return folder / STAGED
     if trials := folder.names("trials"):
         example = folder / "trials" / trials[0]
         raise BadInputError(

@@ -16,6 +16,7 @@ from trex_rl.envs.stability import check_stability
 from trex_rl.envs.stage import Stage
 from trex_rl.envs.streams import Purpose, Streams
 from trex_rl.runtime.user_code import blamed_on, is_reference
+from trex_rl.training.iteration import check_learnt
 
 _TINY = {
     "num_envs": ROBOTS, "rollout_length": 8, "learning_starts": 0, "replay_size": 1000,
@@ -61,17 +62,30 @@ def check_own_code(stage: Stage) -> None:
 
 
 def check_own_agent(config: Config) -> None:
-    from trex_rl.training.trainer import Trainer  # Only a user's agent needs torch this early.
+    """One small round of sampling and learning, and an export."""
+    # Only a user's agent needs torch this early.
+    from trex_rl.agents.agent import Progress
+    from trex_rl.agents.build import build_agent
+    from trex_rl.agents.threads import torch_threads
+    from trex_rl.training.exports import check_export, exported
+    from trex_rl.training.rollout_worker import RolloutWorker, policy_for
 
-    settings = config.algorithm
-    tiny = {key: value for key, value in _TINY.items() if hasattr(settings, key)}
-    resources = config.resources.model_copy(update={"cpus": 1, "gpus": 0})
-    config = config.model_copy(
-        update={"algorithm": settings.model_copy(update=tiny), "resources": resources}
-    )
-    with blamed_on(f"algorithm.name={settings.name}"), closing(Trainer(config=config)) as trainer:
-        trainer.iterate()
-        trainer.export()
+    tiny = {key: value for key, value in _TINY.items() if hasattr(config.algorithm, key)}
+    settings = config.algorithm.model_copy(update=tiny)
+    config = config.model_copy(update={"algorithm": settings})
+    spec = config.stage.env_spec(settings.privileged_observations)
+    with (
+        blamed_on(f"algorithm.name={settings.name}"),
+        closing(RolloutWorker(config, 1)) as worker,
+        torch_threads(1),
+    ):
+        worker.policy = policy = policy_for(settings, spec)
+        agent = build_agent(settings, policy, spec.symmetry)
+        rollout, _ = worker.sample(length=settings.rollout_length, timesteps=0)
+        steps = rollout.rewards.size
+        check_learnt(agent.learn(rollout, Progress(0, steps, config.timesteps)), steps)
+        seen = rollout.observations[-1, :, : spec.policy_inputs]
+        check_export(exported(policy, config, spec), policy, config, spec, seen)
 
 
 def _comes_with_gymnasium(settings: GymSettings) -> bool:

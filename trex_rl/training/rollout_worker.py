@@ -48,8 +48,10 @@ class RolloutWorker:
         timesteps: int,
         progress: float = 0,
         weights: dict[str, np.ndarray] | None = None,
+        curriculum: np.ndarray | None = None,
     ) -> Sample:
-        sampler = self.sampler = self.sampler or self._make_sampler(timesteps, progress)
+        """A worker that has just started, or started again, goes on from `curriculum`."""
+        sampler = self.sampler = self.sampler or self._make_sampler(timesteps, progress, curriculum)
         if self.policy is None:
             settings = self._config.algorithm
             self.policy = policy_for(
@@ -69,7 +71,9 @@ class RolloutWorker:
             self.sampler.task.close()
             self.sampler = None
 
-    def _make_sampler(self, timesteps: int, progress: float) -> Sampler:
+    def _make_sampler(
+        self, timesteps: int, progress: float, curriculum: np.ndarray | None
+    ) -> Sampler:
         """Streams are named by the step they start at, so a restart does not repeat episodes."""
         config, total = self._config, self._config.algorithm.num_envs
         envs = range(total)
@@ -81,4 +85,6 @@ class RolloutWorker:
         task = config.stage.make(streams, training=True, threads=self._threads)
         random = generator(config.seed, Purpose.EXPLORATION, timesteps, 0)
         task.progress = progress
+        if curriculum is not None and curriculum.shape == (total, task.curriculum().shape[1]):
+            task.restore_curriculum(curriculum[envs.start : envs.stop].copy())
         return Sampler(task, random, config.algorithm.privileged_observations, envs.start, total)

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
+from types import MethodType
 from typing import Any, Self
 
 import numpy as np
@@ -15,30 +16,46 @@ from numpy.typing import ArrayLike
 from trex_rl.agents.agent import Agent, Progress
 from trex_rl.agents.build import build_agent
 from trex_rl.agents.distillation import distil
-from trex_rl.agents.export import export_policy
 from trex_rl.agents.rollout import Rollout
 from trex_rl.agents.threads import torch_threads
 from trex_rl.config.schema import Config
 from trex_rl.deploy.bundle import deploy_files
 from trex_rl.envs.streams import Purpose, generator
-from trex_rl.errors import BadInputError, DivergedError
+from trex_rl.errors import BadInputError
 from trex_rl.evaluation.episodes import Evaluation, evaluate
 from trex_rl.evaluation.onnx_policy import OnnxPolicy
 from trex_rl.files.store import Store
-from trex_rl.training.checkpoints import Checkpoint, read_checkpoint, write_checkpoint
+from trex_rl.runtime.user_code import is_reference
+from trex_rl.training.checkpoints import CURRICULUM, Checkpoint, checkpoint_file, read_checkpoint
 from trex_rl.training.configs import (
+    config_files,
+    is_function_stage,
+    read_trial_config,
+    spaces_file,
     stored_config,
     training_config,
-    write_spaces,
-    write_trial_config,
 )
-from trex_rl.training.iteration import Iteration, metrics_row, summed
+from trex_rl.training.exports import check_export, exported
+from trex_rl.training.iteration import Iteration, check_learnt, check_sampled, metrics_row, summed
+from trex_rl.training.memory import check_memory
 from trex_rl.training.policies import POLICY, trial_folder
 from trex_rl.training.rollout_worker import RemoteWorkers, RolloutWorker, Sample, policy_for
+from trex_rl.training.saves import write_save
 from trex_rl.training.warm_start import check_inherits, read_start
 
 Arrays = Mapping[str, np.ndarray | torch.Tensor]
 DISTILLED_STEPS = 50_000
+SEEN_ROWS = 64
+
+
+class _OnClassOrInstance:
+    """A method that gets the instance if it is called on one, and else the class."""
+
+    def __init__(self, method: Callable[..., "Trainer"]) -> None:
+        self._method = method
+
+    def __get__(self, instance: Any, owner: type) -> Callable[..., "Trainer"]:
+        return MethodType(self._method, owner if instance is None else instance)
 
 
 class Trainer:
@@ -60,6 +77,7 @@ class Trainer:
             raise BadInputError("extend_to is for sweeps. Here, call learn(timesteps) again.")
         settings, resources = self.config.algorithm, self.config.resources
         self.env_spec = self.config.stage.env_spec(settings.privileged_observations)
+        check_memory(self.config, self.env_spec)
         self.timesteps, self.seconds = 0, 0.0
         self.seconds_aside = 0.0
         """Spent between iterations, on checkpoints and videos. A time limit counts them too."""
@@ -68,6 +86,8 @@ class Trainer:
         """They sample in place of `worker`."""
         self._iteration_seconds = 0.0
         self._exported: OnnxPolicy | None = None
+        self._seen: np.ndarray | None = None
+        self._curriculum: np.ndarray | None = None
         self._seed_learner()
         with self._own_torch():
             policy = policy_for(settings, self.env_spec).to(_device(resources.gpus))
@@ -78,6 +98,8 @@ class Trainer:
             tensors, shape = read_start(self.config)
             check_inherits(self.config, self.env_spec, shape, f"init_from={self.config.init_from}")
             self.inherit(tensors)
+        if is_reference(self.config.stage.task):
+            self.export()  # If it cannot be exported, say so before the budget is spent.
 
     @property
     def progress(self) -> float:
@@ -115,14 +137,11 @@ class Trainer:
         with self._own_torch():
             rollouts, sums = zip(*self._sample(), strict=True)
             rollout, progress = Rollout.join(rollouts), self._position()
-            self._check_finite(rollout)
+            check_sampled(rollout, self.timesteps)
+            self._keep_for_later(rollout)
             self.timesteps += rollout.rewards.size
             learnt = self.agent.learn(rollout, progress._replace(timesteps=self.timesteps))
-        if broken := [name for name, value in learnt.items() if not math.isfinite(value)]:
-            raise DivergedError(
-                f"Learning diverged at step {self.timesteps:,}: {broken[0]} is not finite. "
-                "Try a lower algorithm.lr."
-            )
+        check_learnt(learnt, self.timesteps)
         self._iteration_seconds = time.perf_counter() - started
         self.seconds += self._iteration_seconds
         return Iteration(self.timesteps, self.seconds, dict(summed(sums)), learnt, rollout.episodes)
@@ -134,7 +153,7 @@ class Trainer:
     @property
     def policy(self) -> OnnxPolicy:
         """As it would be exported now."""
-        self._exported = self._exported or OnnxPolicy(self.export())
+        self._exported = self._exported or self._in_onnx()
         return self._exported
 
     def evaluate(self, episodes: int | None = None) -> dict[str, float | None]:
@@ -142,46 +161,61 @@ class Trainer:
         return self.evaluation(episodes or self.config.evaluation.episodes).means()
 
     def evaluation(self, episodes: int, purpose: Purpose = Purpose.EVALUATION) -> Evaluation:
-        config, policy = self.config, OnnxPolicy(self.export())
+        config, policy = self.config, self._in_onnx()
         return evaluate(policy, config.stage, episodes, config.seed, purpose, config.resources.cpus)
 
     def export(self, **metadata: str) -> bytes:
-        """The policy as an ONNX file."""
-        settings, spec = self.config.algorithm, self.env_spec
-        about = {"algorithm": settings.family or settings.name, "stage": self.config.stage.name}
-        return export_policy(self.agent.policy, spec.action_space, about | metadata, spec.encoder)
+        """The policy as an ONNX file, which has been run and compared with it."""
+        policy, config, spec = self.agent.policy, self.config, self.env_spec
+        content = exported(policy, config, spec, **metadata)
+        check_export(content, policy, config, spec, self._seen)
+        return content
 
     def save(self, folder: str | Path) -> None:
         """Writes what a trial's folder holds, which `load`, `trex-rl eval` and `init_from` take."""
-        store = Store(folder)
-        write_trial_config(store, self.config)
-        if self.config.stage.env_function:
-            write_spaces(store, self.env_spec)
-        write_checkpoint(store, self.checkpoint(), kept=1)
-        policy = self.export()
-        for name, content in {POLICY: policy, **deploy_files(self.config.stage, policy)}.items():
-            store.write(name, content, durable=True)
+        policy, stage = self.export(), self.config.stage
+        name, checkpoint = checkpoint_file(self.checkpoint())
+        files = {**config_files(self.config), name: checkpoint, POLICY: policy}
+        files |= spaces_file(self.env_spec) if stage.env_function else {}
+        write_save(Store(folder), files | deploy_files(stage, policy))
 
-    @classmethod
-    def load(cls, folder: str | Path, env: Callable[[], Any] | None = None) -> Self:
-        """From `save`, or a trial of a sweep. One made with `env` needs it again to go on."""
+    @_OnClassOrInstance
+    def load(
+        self: "Trainer | type[Trainer]", folder: str | Path, env: Callable[[], Any] | None = None
+    ) -> "Trainer":
+        """From `save`, or a trial of a sweep. One made with `env` needs it again to go on.
+
+        Called on a trainer, that trainer becomes the saved one.
+        """
         store = trial_folder(str(folder))
         checkpoint = store and read_checkpoint(store)
         if not (store and checkpoint):
             raise BadInputError(f"{folder} holds no whole checkpoint.")
-        trainer = cls(config=stored_config(store, env))
-        trainer.resume(checkpoint.tensors, checkpoint.timesteps, checkpoint.seconds)
-        return trainer
+        if isinstance(self, Trainer) and is_function_stage(read_trial_config(store)["stage"]):
+            env = env or self.config.stage.env_function
+        kind = self if isinstance(self, type) else type(self)
+        loaded = kind(config=stored_config(store, env))
+        loaded.resume(checkpoint.tensors, checkpoint.timesteps, checkpoint.seconds)
+        if isinstance(self, type):
+            return loaded
+        self.close()
+        vars(self).update(vars(loaded))
+        return self
 
     def checkpoint(self, complete: bool = False) -> Checkpoint:
         """One that is `complete` leaves out the replay buffer."""
         snapshot = self.agent.snapshot(with_replay=not complete)
         tensors = {name: tensor.detach().cpu().numpy() for name, tensor in snapshot.items()}
+        if self._curriculum is not None:
+            tensors[CURRICULUM] = self._curriculum
         return Checkpoint(tensors, self.timesteps, self.seconds, complete)
 
     def resume(self, tensors: Arrays, timesteps: int, seconds: float) -> None:
         self.agent.resume(_as_torch(tensors))
         self.timesteps, self.seconds, self._exported = timesteps, seconds, None
+        if CURRICULUM in tensors:
+            self._curriculum = np.asarray(tensors[CURRICULUM])
+            self.worker.close()  # The task that it makes next starts from those rows.
         self._seed_learner()
 
     def inherit(self, tensors: Arrays) -> None:
@@ -198,6 +232,9 @@ class Trainer:
         if self.remote_workers:
             self.remote_workers.close()
         self.agent.release()
+
+    def _in_onnx(self) -> OnnxPolicy:
+        return OnnxPolicy(exported(self.agent.policy, self.config, self.env_spec))
 
     def _position(self) -> Progress:
         config = self.config
@@ -224,6 +261,7 @@ class Trainer:
             "length": min(settings.rollout_length, left) if left > 0 else settings.rollout_length,
             "timesteps": self.timesteps,
             "progress": self._position().scheduled,
+            "curriculum": self._curriculum,
         }
         if self.remote_workers or self.worker.policy is not self.agent.policy:
             weights = self.agent.policy.state_dict()
@@ -232,15 +270,12 @@ class Trainer:
             return self.remote_workers.sample(**request)
         return [self.worker.sample(**request)]
 
-    def _check_finite(self, rollout: Rollout) -> None:
-        for name, values in (
-            ("rewards", rollout.rewards),
-            ("observations", rollout.next_observations),
-        ):
-            if not np.isfinite(values).all():
-                raise DivergedError(
-                    f"The environment's {name} are not finite at step {self.timesteps:,}."
-                )
+    def _keep_for_later(self, rollout: Rollout) -> None:
+        """What exports and checkpoints need of the workers, which may be gone by then."""
+        self._seen = rollout.observations[-1, :SEEN_ROWS, : self.env_spec.policy_inputs].copy()
+        rows = rollout.curriculum.T
+        if rows.size and len(rows) == self.config.algorithm.num_envs:  # Or a worker is missing.
+            self._curriculum = np.ascontiguousarray(rows)
 
     def _seed_learner(self) -> None:
         seed = int(generator(self.config.seed, Purpose.LEARNING, self.timesteps).integers(2**63))

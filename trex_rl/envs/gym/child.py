@@ -1,6 +1,7 @@
 """An object that lives in a process of its own.
 
 `multiprocessing` would either fork a process that has threads, or run the user's script again.
+An executor such as loky's sends each call through queues and a thread, which slows every step.
 """
 
 import os
@@ -23,6 +24,7 @@ from trex_rl.errors import BadInputError
 
 GRACE_SECONDS = 5
 """For the object to close."""
+_SERVE = f"import sys, {__name__} as child; child.serve(int(sys.argv[1]))"
 
 
 class ChildError(RuntimeError):
@@ -41,7 +43,7 @@ class Child:
         output = subprocess.DEVNULL if quiet else None
         with far_end:
             self._process = subprocess.Popen(
-                [sys.executable, "-X", "faulthandler", "-m", __name__, str(far_end.fileno())],
+                [sys.executable, "-X", "faulthandler", "-c", _SERVE, str(far_end.fileno())],
                 stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=output,
@@ -81,7 +83,8 @@ class Child:
             self._process.wait()
 
 
-def serve(line: Connection) -> None:
+def serve(descriptor: int) -> None:
+    line = Connection(descriptor)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C ends.
     threading.Thread(target=_end_with_parent, daemon=True).start()
     held: Any = None
@@ -113,9 +116,3 @@ def _end_with_parent() -> None:
     os.read(0, 1)
     time.sleep(GRACE_SECONDS)
     os._exit(1)
-
-
-if __name__ == "__main__":
-    from trex_rl.envs.gym import child  # Errors must pickle under this module's real name.
-
-    child.serve(Connection(int(sys.argv[1])))

@@ -1,8 +1,8 @@
 """One copy of a Gymnasium environment, held to Gymnasium's interface."""
 
 import copy
+import inspect
 import math
-import re
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -25,6 +25,7 @@ OLD_INTERFACE = (
     "Code for the old Gym interface, before version 0.26, needs updating, or wrapping in "
     "Shimmy's GymV21CompatibilityV0."
 )
+_CALLERS = (__name__, "gymnasium.core", "gymnasium.wrappers.common")
 _MUST_RETURN = {
     "reset": (2, "(observation, info)"),
     "step": (5, "(observation, reward, terminated, truncated, info)"),
@@ -139,7 +140,8 @@ class EnvCopy:
         return result
 
     def _breach(self, method: str, cause: str) -> BadInputError:
-        takes = "take seed and options, and " * ("keyword" in cause)
+        refuses = method == "reset" and not all(map(_takes_seed_and_options, _layers(self.env)))
+        takes = "take seed and options, and " if refuses else ""
         return BadInputError(
             f"{self._name}: {method} must {takes}return {_MUST_RETURN[method][1]}; {cause}. "
             f"{OLD_INTERFACE}"
@@ -176,8 +178,14 @@ def _layers(env: gymnasium.Env) -> Iterator[gymnasium.Env]:
 
 
 def _is_about_the_interface(error: Exception) -> bool:
-    """Gymnasium's wrappers unpack the results before they get here, and pass the seed on."""
+    """It arose in calling the user's method or in unpacking its result, not within the method."""
     *_, (frame, _) = traceback.walk_tb(error.__traceback__)
-    module = frame.f_globals.get("__name__", "")
-    outside = module == __name__ or module.startswith(("gymnasium.wrappers", "gymnasium.core"))
-    return outside and bool(re.search("unpack|keyword argument '(seed|options)'", str(error)))
+    return frame.f_globals.get("__name__") in _CALLERS
+
+
+def _takes_seed_and_options(env: gymnasium.Env) -> bool:
+    try:
+        inspect.signature(env.reset).bind(seed=0, options=None)
+    except TypeError:
+        return False
+    return True
