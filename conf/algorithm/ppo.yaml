@@ -6,7 +6,7 @@ critic_hidden: [128, 128]
 symmetry: true           # treat left and right alike, where the task declares a mirror
 privileged_observations: false  # the critic also sees what the task hides from the policy
 inherit: all             # actor: take from a parent only what its ONNX file holds
-inherited_samples: 200000  # the most that a parent's observation statistics weigh
+inherited_samples: 200000  # the most that a parent's statistics weigh, for inputs that leave their range
 max_wait_fraction: 1.0   # the most of the budget that passes before the actor starts to learn
 optimiser: adam          # soap takes longer over a step, and needs fewer samples for a fine gait
 lr: 1.0e-3

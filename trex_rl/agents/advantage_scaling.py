@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from trex_rl.agents.networks import mlp
+from trex_rl.agents.networks import mlp, outputs_of
 from trex_rl.agents.optimiser import Adam
 
 HIDDEN = (64,)
@@ -26,15 +26,15 @@ class AdvantageScaler(nn.Module):
 
     def forward(self, observations: Tensor) -> Tensor:
         """The logarithm of the mean absolute advantage."""
-        return self.network(observations).squeeze(1) + USUAL_LOG_SPREAD
+        return outputs_of(self.network, observations, rough=True).squeeze(1) + USUAL_LOG_SPREAD
 
     def even_out(self, observations: Tensor, advantage: Tensor, power: float) -> Tensor:
-        """Centred advantages over their predicted size to this power. Then learns from them."""
-        with torch.no_grad():
-            log_spread = self(observations)
-            weights = (power * (log_spread.median() - log_spread)).exp().clamp(max=MAX_WEIGHT)
+        """Centred advantages over their size to this power, as predicted before learning each."""
+        log_spread = torch.empty_like(advantage)
         for rows in torch.randperm(len(advantage), device=advantage.device).chunk(STEPS):
-            predicted = self(observations[rows])
-            laplace_loss = predicted + advantage[rows].abs() * (-predicted).exp()
+            predicted = self(observations.index_select(0, rows))
+            log_spread.index_copy_(0, rows, predicted.detach())
+            laplace_loss = predicted + advantage.index_select(0, rows).abs() * (-predicted).exp()
             self.adam.descend(laplace_loss.mean(), max_norm=1)
+        weights = (power * (log_spread.median() - log_spread)).exp().clamp(max=MAX_WEIGHT)
         return weights * (advantage - weights @ advantage / weights.sum())

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from trex_rl.agents.inherited_statistics import update_under
 from trex_rl.agents.optimiser import Adam
 from trex_rl.agents.policy import Policy
 from trex_rl.agents.rollout import Rollout
@@ -55,6 +56,8 @@ class Agent(nn.Module):
     critic_adam: Adam
     actor_waits: Tensor
     """What the critic still learns alone after a warm start: PPO's rounds, the others' updates."""
+    inherited_inputs: Tensor
+    """Those whose statistics came from a parent that had seen them vary."""
 
     def __init__(self, policy: Policy, settings: AgentSettings, symmetry: Symmetry | None) -> None:
         super().__init__()
@@ -65,6 +68,7 @@ class Agent(nn.Module):
         self.settings = settings
         self.gamma = settings.gamma
         self.register_buffer("actor_waits", torch.tensor(0))
+        self.register_buffer("inherited_inputs", torch.zeros_like(policy.normaliser.mean).bool())
 
     @property
     def device(self) -> torch.device:
@@ -107,10 +111,12 @@ class Agent(nn.Module):
         self.gamma = progress.between(first, final, HORIZON_SPAN)
 
     def update_observation_statistics(self, rollout: Rollout) -> None:
-        seen = rollout.observations
-        if self.symmetry:
-            seen = np.concatenate([seen, self.symmetry.observations(seen)])
-        self.policy.normaliser.update(self.rows(seen))
+        normaliser, rows = self.policy.normaliser, self.rows(rollout.observations)
+        mirror = self.symmetry.observations if self.symmetry else None
+        if self.inherited_inputs.any():
+            update_under(self.policy, rows, mirror, self.inherited_inputs)
+        else:
+            normaliser.update(rows, mirror)
 
     def rows(self, array: np.ndarray) -> Tensor:
         """`[T, N, ...]` as `[T * N, ...]` on the agent's device."""
@@ -120,7 +126,8 @@ class Agent(nn.Module):
         return dict(self.state_dict())
 
     def resume(self, tensors: Mapping[str, Tensor]) -> None:
-        self.load_state_dict({key: value for key, value in tensors.items() if "/" not in key})
+        stored = {key: value for key, value in tensors.items() if "/" not in key}
+        self.load_state_dict({"inherited_inputs": self.inherited_inputs} | stored)
 
     @torch.no_grad()
     def inherit(self, tensors: Mapping[str, Tensor]) -> set[str]:
@@ -140,9 +147,12 @@ class Agent(nn.Module):
             own[key][:inputs] = tensors[key][:inputs]
         normaliser.count.clamp_(max=self.settings.inherited_samples)
         # An input that never moved still has random weights: silence it until it is learnt.
-        unit = 1 if normaliser.unit is None else normaliser.unit[:inputs]
-        constant = normaliser.variance[:inputs] < _CONSTANT_VARIANCE * unit**2
-        own["policy.actor.0.weight"][:, constant] = 0
+        unit = 1 if normaliser.unit is None else normaliser.unit
+        constant = normaliser.variance < _CONSTANT_VARIANCE * unit**2
+        own["policy.actor.0.weight"][:, constant[:inputs]] = 0
+        self.inherited_inputs.copy_(~constant & (normaliser.count > 0))
+        if not fitting.keys() >= set(_STATISTICS):
+            self.inherited_inputs[inputs:] = False
         self.restart_learning()
         return set(fitting)
 

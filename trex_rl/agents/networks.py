@@ -7,6 +7,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from trex_rl.agents.layer_norm import normalised_relu
+from trex_rl.agents.products import gains_from_bfloat16, perceptron
+from trex_rl.envs.symmetry import Mirror
+
 MIN_STD = 0.02
 TINY_STD = (1e-12, MIN_STD / 4)
 """An input of unknown units that first varies by this much is in small units. Less is rounding."""
@@ -48,17 +52,28 @@ class Normaliser(nn.Module):
         return ((rows - self.mean) / self.std).clamp_(-CLIP, CLIP)
 
     @torch.no_grad()
-    def update(self, rows: Tensor) -> None:
+    def update(self, rows: Tensor, mirror: Mirror | None = None) -> None:
+        """With a mirror, each row's image counts as a row too."""
         if self.unit is not None and not self.count:
             spread = rows.double().std(0, correction=0)
             tiny = (spread > TINY_STD[0] + 1e-6 * rows.mean(0).abs()) & (spread < TINY_STD[1])
             self.unit[tiny] = spread[tiny].float()
-        self.count.clamp_(max=self.memory).add_(len(rows))
-        share = len(rows) / self.count.item()
-        mean = rows.mean(0)
-        variance, shift = (rows - mean).square_().mean(0), mean - self.mean
+            if mirror:
+                self.unit.clamp_(min=mirrored(self.unit, mirror).abs())
+        mean, count = rows.mean(0), len(rows)
+        variance = (rows - mean).square_().mean(0)
+        if mirror:
+            image, count = mirrored(mean, mirror), 2 * count
+            variance = (variance + mirrored(variance, mirror).abs()) / 2 + (mean - image) ** 2 / 4
+            mean = (mean + image) / 2
+        self.count.clamp_(max=self.memory).add_(count)
+        share, shift = count / self.count.item(), mean - self.mean
         self.mean += share * shift
         self.variance += share * (variance - self.variance + (1 - share) * shift**2)
+
+
+def mirrored(rows: Tensor, mirror: Mirror) -> Tensor:
+    return torch.from_numpy(mirror(rows.cpu().numpy())).to(rows.device)
 
 
 def _unit_if_none_is_stored(module: Any, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
@@ -70,7 +85,31 @@ def mlp(inputs: int, hidden: Sequence[int], outputs: int, output_gain: float) ->
     layers: list[nn.Module] = []
     for width, next_width in pairwise([inputs, *hidden]):
         layers += [_linear(width, next_width, 2**0.5), nn.ReLU(inplace=True)]
-    return nn.Sequential(*layers, _linear(hidden[-1], outputs, output_gain))
+    return _Perceptron(*layers, _linear(hidden[-1], outputs, output_gain))
+
+
+def outputs_of(
+    network: nn.Module, rows: Tensor, rough: bool = False, second_head: nn.Linear | None = None
+) -> Tensor:
+    """See `perceptron` for `rough`. A second head's outputs follow the network's own."""
+    layers = list(network) if isinstance(network, nn.Sequential) else [network]
+    linear = [layer for layer in layers[::2] if type(layer) is _Linear]
+    rectified = all(type(layer) is nn.ReLU for layer in layers[1::2])
+    if not (rectified and len(layers) == 2 * len(linear) - 1):  # The user's own, or changed.
+        for layer in layers[:-1]:
+            rows = layer(rows)
+        heads = [layers[-1], second_head] if second_head else layers[-1:]
+        return torch.cat([head(rows) for head in heads], -1)
+    parameters = [tensor for layer in linear for tensor in (layer.weight, layer.bias)]
+    if second_head:
+        parameters[-2] = torch.cat([parameters[-2], second_head.weight])
+        parameters[-1] = torch.cat([parameters[-1], second_head.bias])
+    return perceptron(rows[..., : linear[0].in_features], parameters, rough)
+
+
+class _Perceptron(nn.Sequential):
+    def forward(self, rows: Tensor) -> Tensor:
+        return outputs_of(self, rows)
 
 
 class _Linear(nn.Linear):
@@ -104,16 +143,30 @@ class TwinCritic(nn.Module):
             torch.empty(2, 1, columns).uniform_(-1, 1) / rows**0.5 for rows, columns in shapes
         )
         self._layers = list(zip(self.weights, self.biases, strict=True))
-        # torch's layer norm is quicker when it is given a gain and a shift.
-        self._neutral = [(torch.ones(width), torch.zeros(width)) for width in hidden]
 
     def forward(self, observations: Tensor, actions: Tensor, first_only: bool = False) -> Tensor:
-        """`[2, n]` values, or `[1, n]`."""
+        """`[2, n]` values, or `[1, n]`. They are rough, in the sense of `perceptron`."""
         layers = [(w[:1], b[:1]) for w, b in self._layers] if first_only else self._layers
         *hidden, (head, offset) = layers
-        rows = torch.cat([observations, self._action_gain * actions], 1).expand(len(head), -1, -1)
-        for (weight, bias), neutral in zip(hidden, self._neutral, strict=True):
-            rows = torch.baddbmm(bias, rows, weight)
-            rows = torch.layer_norm(rows, rows.shape[-1:], *neutral).relu_()
-        # BLAS is slow at products with a single column.
-        return (rows * head.mT).sum(-1) + offset[:, 0]
+        rows = torch.cat([observations, self._action_gain * actions], 1)
+        rough = gains_from_bfloat16(rows, [weight for weight, _ in hidden])
+        dtype = torch.bfloat16 if rough else head.dtype
+        rows = rows.to(dtype).repeat(len(head), 1, 1)
+        for depth, (weight, bias) in enumerate(hidden, 1):
+            products = torch.bmm(rows, weight.to(dtype))
+            rows = normalised_relu(products, bias, dtype if depth < len(hidden) else head.dtype)
+        return _Head.apply(rows, head) + offset[:, 0]
+
+
+class _Head(torch.autograd.Function):
+    """`rows @ head` for a single column, at which BLAS is slow unless it comes as a row."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, head: Tensor) -> Tensor:
+        ctx.save_for_backward(rows, head)
+        return torch.bmm(head.mT, rows.mT).squeeze(1)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
+        rows, head = ctx.saved_tensors
+        return gradient[..., None] * head.mT, torch.bmm(gradient[:, None].contiguous(), rows).mT

@@ -3,15 +3,18 @@
 The networks are so small that a call per tensor costs more than the arithmetic.
 """
 
+import math
 from collections.abc import Iterable
 
 import torch
 from torch import Tensor, nn
-from torch.optim.adam import adam
 
 from trex_rl.agents.symmetric_weights import mirror_of
 from trex_rl.envs.symmetry import Mirror
 from trex_rl.heartbeat import beat
+
+MEAN_DECAY = 0.9
+EPSILON = 1e-8
 
 
 class Adam(nn.Module):
@@ -30,6 +33,10 @@ class Adam(nn.Module):
         self.register_buffer("mean", torch.zeros_like(self._vector))
         self.register_buffer("square", torch.zeros_like(self._vector))
         self.register_buffer("steps", torch.zeros(()))
+        self._count = 0
+        """A copy of `steps` on the CPU, since reading that would wait for a GPU."""
+        self.register_load_state_dict_post_hook(Adam._recount)
+        self._gradient = torch.zeros_like(self._vector)
         self._twins: tuple[Tensor, Tensor] | None = None
         if any(hasattr(weight, "mirror") for weight in self._weights):
             index, sign = Mirror.join(*map(mirror_of, self._weights))
@@ -38,20 +45,27 @@ class Adam(nn.Module):
     def descend(self, loss: Tensor, max_norm: float | None = None) -> None:
         beat()
         parts = torch.autograd.grad(loss, self._weights)
-        gradient = self._tied(torch.cat([part.reshape(-1) for part in parts]))
+        gradient = self._tied(torch.cat([part.reshape(-1) for part in parts], out=self._gradient))
         if max_norm:
-            gradient *= (max_norm / (gradient.norm() + 1e-6)).clamp_(max=1)
-        self._step(gradient)
+            gradient *= (max_norm / ((gradient @ gradient).sqrt_() + 1e-6)).clamp_(max=1)
+        self._count += 1
+        self.steps.fill_(self._count)
+        self._step()
 
-    def _step(self, gradient: Tensor) -> None:
-        self._adam(self._vector, gradient)
+    def _recount(self, _keys: object) -> None:
+        self._count = int(self.steps)
 
-    def _adam(self, vector: Tensor, gradient: Tensor) -> None:
-        adam(
-            [vector], [gradient], [self.mean], [self.square], [], [self.steps], fused=True,
-            lr=self.rate, beta1=0.9, beta2=self.square_decay, eps=1e-8,
-            weight_decay=0, amsgrad=False, maximize=False,
-        )  # fmt: skip
+    def _step(self) -> None:
+        self._vector -= self._adam(self._gradient)
+
+    def _adam(self, gradient: Tensor) -> Tensor:
+        """Turns the gradient into Adam's step, in place."""
+        self.mean.lerp_(gradient, 1 - MEAN_DECAY)
+        self.square.lerp_(gradient.mul_(gradient), 1 - self.square_decay)
+        mean_bias = 1 - MEAN_DECAY**self._count
+        root_bias = math.sqrt(1 - self.square_decay**self._count)
+        root = torch.sqrt(self.square, out=gradient).add_(EPSILON * root_bias)
+        return torch.div(self.mean, root, out=gradient).mul_(self.rate * root_bias / mean_bias)
 
     def _tied(self, vector: Tensor) -> Tensor:
         """Averages each entry with its mirror twin, in place."""

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from trex_rl.agents.networks import Normaliser, mlp
+from trex_rl.agents.networks import Normaliser, mlp, outputs_of
 from trex_rl.agents.settings import AgentSettings
 from trex_rl.agents.symmetric_weights import tie, tie_layers, unsigned
 from trex_rl.envs.symmetry import Mirror, Symmetry
@@ -54,8 +54,10 @@ class GaussianPolicy(Policy):
 
     def log_probability(self, mean: Tensor, actions: Tensor) -> Tensor:
         """Up to a constant, which cancels in PPO's ratio."""
-        standard = (actions - mean) * (-self.log_std).exp()
-        return -0.5 * standard.square().sum(1) - self.log_std.sum()
+        return self.log_probability_of_noise((actions - mean) * (-self.log_std).exp())
+
+    def log_probability_of_noise(self, noise: Tensor) -> Tensor:
+        return -0.5 * (noise * noise).sum(1) - self.log_std.sum()
 
 
 class SquashedGaussianPolicy(Policy):
@@ -78,13 +80,10 @@ class SquashedGaussianPolicy(Policy):
         self.spread.weight.zero_()
         self.spread.bias.fill_(math.log(noise))
 
-    def distribution(self, normalised: Tensor) -> tuple[Tensor, Tensor]:
+    def distribution(self, normalised: Tensor, rough: bool = False) -> tuple[Tensor, Tensor]:
         """Mean and log standard deviation before the squashing."""
-        *trunk, head = self.actor
-        features = normalised
-        for layer in trunk:
-            features = layer(features)
-        return head(features), self.spread(features).clamp(-5, 1)
+        mean, log_std = outputs_of(self.actor, normalised, rough, self.spread).chunk(2, -1)
+        return mean, log_std.clamp(-5, 1)
 
     def explore(self, observations: Tensor, noise: Tensor) -> Tensor:
         mean, log_std = self.distribution(self.normaliser(observations))

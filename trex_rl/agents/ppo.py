@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from trex_rl.agents.advantage_scaling import AdvantageScaler
 from trex_rl.agents.agent import HORIZON_SPAN, Agent, Progress
-from trex_rl.agents.networks import TINY_STD, Normaliser, mlp
+from trex_rl.agents.networks import TINY_STD, Normaliser, mlp, outputs_of
 from trex_rl.agents.policy import GaussianPolicy
 from trex_rl.agents.rollout import Rollout, advantages
 from trex_rl.agents.settings import PPOSettings
@@ -92,9 +92,7 @@ class PPO(Agent):
         raw, actions = self.rows(rollout.observations), self.rows(rollout.actions)
         with torch.no_grad():
             observations = self.policy.normaliser(raw)
-            old_log_probability = self.policy.log_probability(
-                self.policy.actor(observations), actions
-            )
+            old_log_probability = self._old_log_probability(rollout, observations, actions)
             advantage, returns = self.targets(rollout, observations)
             unexplained = advantage.var(correction=0) / (returns.var(correction=0) + 1e-8)
             self.return_scale.update(returns[:, None])
@@ -168,7 +166,16 @@ class PPO(Agent):
             first, final = math.log(self.settings.noise), math.log(self.settings.final_noise)
             self.policy.log_std.clamp_(max=progress.between(first, final, QUIETENING))
 
+    def _old_log_probability(
+        self, rollout: Rollout, observations: Tensor, actions: Tensor
+    ) -> Tensor:
+        """The noise gives it without a pass through the actor, unless the policy is the user's."""
+        if type(self.policy) is GaussianPolicy and rollout.noise.shape == rollout.actions.shape:
+            return self.policy.log_probability_of_noise(self.rows(rollout.noise))
+        return self.policy.log_probability(self.policy.actor(observations), actions)
+
     def _values(self, observations: Tensor) -> np.ndarray:
+        """Exact, since an advantage is a small difference between two of them."""
         standard = self.critic(observations).squeeze(1)
         return (standard * self.return_scale.std + self.return_scale.mean).cpu().numpy()
 
@@ -180,6 +187,7 @@ class PPO(Agent):
         old_log_probability: Tensor,
         advantage: Tensor,
     ) -> Tensor:
+        # Exact, as in sampling: at little noise, a rough mean would move the ratio by itself.
         clip, mean = self.settings.clip, self.policy.actor(observations)
         log_ratio = self.policy.log_probability(mean, actions) - old_log_probability
         log_ratio = log_ratio.clamp(max=math.log(self.settings.max_ratio))
@@ -196,6 +204,7 @@ class PPO(Agent):
             return torch.stack([policy_loss, kl, clipped])
 
     def _improve_critic(self, observations: Tensor, returns: Tensor) -> Tensor:
-        loss = self.value_loss(self.critic(observations).squeeze(1), returns)
+        values = outputs_of(self.critic, observations, rough=True).squeeze(1)
+        loss = self.value_loss(values, returns)
         self.critic_adam.descend(loss, self.settings.max_grad_norm)
         return loss.detach()

@@ -31,7 +31,7 @@ class SAC(OffPolicyAgent):
 
     def draw(self, observations: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """A reparameterised action, its log density and the mean before squashing."""
-        mean, log_std = self.policy.distribution(observations)
+        mean, log_std = self.policy.distribution(observations, rough=True)
         noise = torch.randn_like(mean)
         actions = torch.addcmul(mean, log_std.exp(), noise).tanh()
         gaussian = -0.5 * (noise.square() + math.log(2 * math.pi)) - log_std

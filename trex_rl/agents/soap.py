@@ -14,6 +14,10 @@ COVARIANCE_DECAY = 0.98
 STEPS_BETWEEN_TURNS = 16
 EARLY_STEPS = 8
 """The axes are turned after each of these, to find them soon."""
+SETTLING_STEPS = 128
+"""After these the axes drift slowly, and are turned half as often."""
+STEPS_BETWEEN_LOOKS, TELLING_SIZE = 4, 64
+"""From then on, a few gradients are enough for a layer with this many inputs and outputs."""
 
 
 class Axes(nn.Module):
@@ -27,8 +31,9 @@ class Axes(nn.Module):
         self.register_buffer("covariance", torch.zeros(size, size))
         self.register_buffer("basis", torch.eye(size))
 
-    def observe(self, columns: Tensor) -> None:
-        self.covariance.addmm_(columns, columns.T, beta=COVARIANCE_DECAY)
+    def observe(self, columns: Tensor, steps: int) -> None:
+        """The gradient stands for this many steps."""
+        self.covariance.addmm_(columns, columns.T, beta=COVARIANCE_DECAY**steps, alpha=steps)
 
     def turn(self) -> Tensor:
         """One round of power iteration. Returns the old place of each new axis."""
@@ -36,7 +41,7 @@ class Axes(nn.Module):
         order = (self.basis * image).sum(0).argsort(descending=True)
         # Axes that no gradient has touched stay as they are.
         image += (1e-7 * image.abs().max() + 1e-30) * self.basis
-        self.basis.copy_(torch.linalg.qr(image[:, order]).Q)
+        self.basis.copy_(torch.linalg.qr(image.index_select(1, order)).Q)
         return order
 
 
@@ -45,39 +50,39 @@ class Soap(Adam):
 
     def __init__(self, parameters: Iterable[Tensor], rate: float) -> None:
         super().__init__(parameters, rate)
-        self._axes = [tuple(map(Axes, part.shape)) for part in self._matrices(self._vector)]
+        self._gradients = list(self._matrices(self._gradient))
+        self._axes = [tuple(map(Axes, part.shape)) for part in self._gradients]
         self.axes = nn.ModuleList(side for sides in self._axes for side in sides)
         self.to(self._vector.device)
-        self._count = 0
-        """A copy of `steps` on the CPU, since reading that would wait for a GPU."""
-        self.register_load_state_dict_post_hook(Soap._recount)
 
-    def _recount(self, _keys: object) -> None:
-        self._count = int(self.steps)
+    def _step(self) -> None:
+        settled = self._count > SETTLING_STEPS
+        for (rows, columns), part in zip(self._axes, self._gradients, strict=True):
+            stride = STEPS_BETWEEN_LOOKS if settled and min(part.shape) >= TELLING_SIZE else 1
+            if self._count % stride == 0:
+                rows.observe(part, stride)
+                columns.observe(part.T, stride)
+        self._onto_axes(self._gradients)
+        self._adam(self._gradient)
+        self._off_axes(self._gradients)
+        self._vector -= self._tied(self._gradient)
+        if self._count < EARLY_STEPS or self._count % (STEPS_BETWEEN_TURNS * (1 + settled)) == 0:
+            self._turn()
 
-    def _step(self, gradient: Tensor) -> None:
-        for (rows, columns), part in zip(self._axes, self._matrices(gradient), strict=True):
-            rows.observe(part)
-            columns.observe(part.T)
-        change = torch.zeros_like(gradient)
-        self._adam(change, self._onto_axes(gradient))
-        self._vector += self._tied(self._off_axes(change))
-        self._count += 1
-        if self._count < EARLY_STEPS or self._count % STEPS_BETWEEN_TURNS == 0:
-            self._off_axes(self.mean)
-            for (rows, columns), part in zip(self._axes, self._matrices(self.square), strict=True):
-                part.copy_(part.index_select(0, rows.turn()).index_select(1, columns.turn()))
-            self._onto_axes(self.mean)
+    def _turn(self) -> None:
+        means = list(self._matrices(self.mean))
+        self._off_axes(means)
+        for (rows, columns), part in zip(self._axes, self._matrices(self.square), strict=True):
+            part.copy_(part.index_select(0, rows.turn()).index_select(1, columns.turn()))
+        self._onto_axes(means)
 
-    def _onto_axes(self, vector: Tensor) -> Tensor:
-        for (rows, columns), part in zip(self._axes, self._matrices(vector), strict=True):
+    def _onto_axes(self, matrices: list[Tensor]) -> None:
+        for (rows, columns), part in zip(self._axes, matrices, strict=True):
             torch.mm(rows.basis.T @ part, columns.basis, out=part)
-        return vector
 
-    def _off_axes(self, vector: Tensor) -> Tensor:
-        for (rows, columns), part in zip(self._axes, self._matrices(vector), strict=True):
+    def _off_axes(self, matrices: list[Tensor]) -> None:
+        for (rows, columns), part in zip(self._axes, matrices, strict=True):
             torch.mm(rows.basis @ part, columns.basis.T, out=part)
-        return vector
 
     def _matrices(self, vector: Tensor) -> Iterator[Tensor]:
         parts = vector.split([weight.numel() for weight in self._weights])

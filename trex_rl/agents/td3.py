@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from trex_rl.agents.agent import Progress
+from trex_rl.agents.networks import outputs_of
 from trex_rl.agents.off_policy import OffPolicyAgent
 from trex_rl.agents.policy import NoisyDeterministicPolicy
 from trex_rl.agents.rollout import Rollout
@@ -37,13 +38,13 @@ class TD3(OffPolicyAgent):
         return {**super().learn(rollout, progress), "noise": noise}
 
     def next_values(self, next_observations: Tensor) -> Tensor:
-        actions = self.target_actor(next_observations).tanh()
+        actions = outputs_of(self.target_actor, next_observations, rough=True).tanh()
         limit = self.settings.smoothing_clip
         smoothing = (self.settings.smoothing * torch.randn_like(actions)).clamp(-limit, limit)
         return self.target_critic(next_observations, (actions + smoothing).clamp(-1, 1)).amin(0)
 
     def improve_actor(self, observations: Tensor) -> dict[str, Tensor]:
-        unsquashed = self.policy.actor(observations)
+        unsquashed = outputs_of(self.policy.actor, observations, rough=True)
         first_only = not self.settings.both_critics
         value = self.critic(observations, unsquashed.tanh(), first_only).mean()
         policy_loss = self.settings.saturation_cost * unsquashed.square().mean() - value
