@@ -1,14 +1,13 @@
-"""`make bench`: steps per CPU-second on one core, ours beside the peers', in one run."""
+"""`make bench`: where a step's time goes on one core, and our steps per second beside peers'."""
 
 import argparse
 import logging
 import time
 
-import numpy as np
 import torch
 
 from benchmarks.peers import Round, stable_baselines, stock_rllib
-from trex_rl.envs.mujoco_task import MujocoTask
+from benchmarks.step_time import show_step_time
 from trex_rl.envs.streams import Purpose, Streams
 from trex_rl.envs.task import Task
 from trex_rl.runtime.ray_startup import keep_ray_local
@@ -46,58 +45,10 @@ def training(trainer: Trainer) -> Round:
     return lambda: int(trainer.iterate().sums["steps"])
 
 
-def sampling(trainer: Trainer) -> Round:
-    length = trainer.config.algorithm.rollout_length
-    return lambda: int(trainer.worker.sample(length=length, timesteps=0)[1]["steps"])
-
-
-def bare_physics(trainer: Trainer) -> Round:
-    """Nothing but `Batch.step`, on states and controls recorded from sampling."""
-    task, noise = training_task(trainer), trainer.config.algorithm.noise
-    assert isinstance(task, MujocoTask)
-    task.reset(np.arange(task.num_envs))
-    random, recorded = np.random.default_rng(0), []
-
-    def draw() -> np.ndarray:
-        return np.asarray(random.normal(0, noise, task.actions.shape))
-
-    for step in range(256):
-        outcome = task.step(draw())
-        if outcome.terminated.any():
-            task.reset(np.flatnonzero(outcome.terminated))
-        if step % 16 == 15:
-            recorded.append((task.sim.state.copy(), draw()))
-    for state, actions in recorded:
-        task.sim.state[:], task.actions = state, actions
-        task.control()
-        state[:] = task.sim.state
-
-    def replay() -> int:
-        for state, _ in recorded:
-            task.sim.state[:] = state
-            task.sim.step(nstep=task.substeps)
-        return len(recorded) * task.num_envs
-
-    return replay
-
-
 def show(title: str, found: dict[str, float]) -> None:
     print(f"\n{title:58}{'rate':>8}  ours / this")
     for name, rate in found.items():
         print(f"  {name:56}{rate:8,.0f}  {found['ours'] / rate:6.2f}", flush=True)
-
-
-def show_shares(title: str, trainer: Trainer, seconds: float) -> None:
-    """Where training's time goes, from the rates of its parts."""
-    parts = {part.__name__: part(trainer) for part in (bare_physics, sampling, training)}
-    physics, sampled, trained = rates(parts, seconds).values()
-    print(
-        f"{title}: {trained:,.0f} steps/s; physics takes {trained / physics:.0%}, "
-        f"the rest of sampling {trained / sampled - trained / physics:.0%}, "
-        f"learning {1 - trained / sampled:.0%}. "
-        f"Sampling is at {sampled / physics:.0%} of bare physics.",
-        flush=True,
-    )
 
 
 def main(seconds: float) -> None:
@@ -105,10 +56,8 @@ def main(seconds: float) -> None:
 
     logging.disable(logging.WARNING)
     torch.set_num_threads(1)
+    show_step_time(seconds)
     with connection(None, ()):
-        for name in ("ppo", "sac", "td3"):
-            show_shares(name.upper(), ours(f"algorithm={name}"), seconds)
-
         ppo = ours()
         settings = ppo.config.algorithm
         batched = training_task(ppo)

@@ -96,6 +96,7 @@ def test_info_names_the_files(train):
     assert "bite" not in train("+experiment=quick --info defaults-tree").out
 
 
+@pytest.mark.system
 @pytest.mark.parametrize(
     ("line", "expected"),
     [

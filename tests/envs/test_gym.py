@@ -76,6 +76,7 @@ def test_a_doubt_gets_one_warning(name, words):
     assert len(caught) == 1
 
 
+@pytest.mark.system
 def test_a_sweep_probes_in_another_process_and_leaves_a_crash_to_its_trial(cli, tmp_path):
     assert "separate_processes" in cli("train", *overrides("Shared"), expect=2).err
     assert not list(tmp_path.iterdir())
@@ -119,6 +120,7 @@ def test_an_episode_follows_its_seed_wherever_its_random_numbers_come_from(name)
     assert check_environment(stage(name)) == []
 
 
+@pytest.mark.system
 def test_copies_in_processes_of_their_own_play_as_sound_ones_do():
     children = set(psutil.Process().children())
     apart = stage("Shared", separate_processes=True)
@@ -171,6 +173,7 @@ def test_a_mujoco_task_that_blows_up_is_counted_and_earns_nothing(thrust, rate):
     assert (trainer.iterate().sums["blow_ups"] > 0) == rate
 
 
+@pytest.mark.system
 def test_a_video_takes_any_kind_of_frame_and_its_lack_costs_one_line(cli, tmp_path):
     cli("view", *overrides("Grey"), "--video", "grey.mp4", "video.seconds=0.2")
     assert frames(tmp_path / "grey.mp4") == pytest.approx(np.full((5, 32, 46, 3), 127), abs=3)
@@ -179,6 +182,7 @@ def test_a_video_takes_any_kind_of_frame_and_its_lack_costs_one_line(cli, tmp_pa
     )
 
 
+@pytest.mark.system
 def test_an_environment_that_hangs_in_the_probe_costs_a_warning(monkeypatch):
     monkeypatch.setattr(probe, "PATIENCE", 0.2)
     slow = Stage.bundled("gym", env_id="toys:Reach-v0", env_kwargs={"pause": 1000})

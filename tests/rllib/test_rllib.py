@@ -139,6 +139,7 @@ def test_a_checkpoint_resumes_with_its_replay(kind, tmp_path):
     assert (result["training_iteration"], result["num_env_steps_sampled_lifetime"]) == (4, 256)
 
 
+@pytest.mark.system
 @pytest.mark.usefixtures("embedded_ray")
 def test_remote_workers_share_the_envs_each_with_its_own_stream():
     config = small(env="hunting").env_runners(num_env_runners=2, num_envs_per_env_runner=2)
@@ -155,6 +156,7 @@ def test_remote_workers_share_the_envs_each_with_its_own_stream():
     algorithm.stop()
 
 
+@pytest.mark.system
 @pytest.mark.usefixtures("embedded_ray")
 def test_runs_in_the_users_own_tuner(tmp_path):
     config = small(SACConfig, "Pendulum-v1").training(lr=tune.grid_search([1e-3, 1e-2]))
