@@ -44,6 +44,13 @@ class AgentSettings(Settings):
     max_wait_fraction: Fraction = 1.0
     saturation_cost: NonNegative
 
+    def for_step_size(self, size: float) -> Self:
+        """With the same horizons in seconds, where a step is this many of the stage's own."""
+        stated = {
+            key: getattr(self, key, None) for key in ("gamma", "gae_lambda", "final_gae_lambda")
+        }
+        return self.model_copy(update={key: each**size for key, each in stated.items() if each})
+
     @model_validator(mode="after")
     def _check_rollout(self) -> Self:
         if (rows := self.num_envs * self.rollout_length) > MAX_ROWS:

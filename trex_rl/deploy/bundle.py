@@ -1,78 +1,88 @@
-"""The `deploy/` folder of a joystick trial: a policy that needs nothing of trex-rl to be run."""
+"""The `deploy/` folder of a trial: a policy that needs nothing of trex-rl to be run."""
 
 import json
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import onnx
-from onnx import helper, numpy_helper
 
-from trex_rl.agents.export import batches
-from trex_rl.envs.robots.anatomy import Anatomy
+from trex_rl.deploy.graph import in_robot_units, readings_of
+from trex_rl.envs.observations.body import scan_grid
+from trex_rl.envs.robots.servo_robot import ServoRobot, finished_model
 from trex_rl.envs.stage import Stage
 from trex_rl.envs.streams import Purpose, Streams
 from trex_rl.envs.tasks.joystick import Joystick
+from trex_rl.evaluation.onnx_policy import OnnxPolicy, session_of
 
 SCRIPT = Path(__file__).with_name("drive.py")
+EXAMPLE_STEPS = 5
 
 
 def deploy_files(stage: Stage, policy: bytes) -> dict[str, bytes]:
-    """By their paths in the trial's folder. Other tasks have none."""
-    if not issubclass(stage.task_class, Joystick) or not stage.model_file:
+    """By their paths in the trial's folder. Only a joystick policy for a robot's file has any."""
+    if not (issubclass(stage.task_class, Joystick) and stage.model_file):
         return {}
     with closing(stage.make(Streams.spawn(range(1), 0, Purpose.EVALUATION))) as task:
         assert isinstance(task, Joystick)
-        anatomy = task.robot.anatomy
-        about = {
-            "control_period": round(task.dt, 9),
-            "joints": anatomy.names,
-            "kp": anatomy.kp.tolist(),
-            "kd": anatomy.kd.tolist(),
-            "start_pose": dict(zip(anatomy.names, anatomy.angles.tolist(), strict=True)),
-            "torque_limits": [
-                limit if np.isfinite(limit) else None for limit in anatomy.torque_limits
-            ],
-            "standing_height": anatomy.height,
-            "command_low": task.commands.ranges[0].tolist(),
-            "command_high": task.commands.ranges[1].tolist(),
-        }
+        assert isinstance(task.robot, ServoRobot)
+        deployed, about = in_robot_units(policy, task), _describe(task, task.robot)
+        examples = _checked_examples(task, policy, deployed)
+    with stage.unpacked() as own:
+        robot = finished_model(own.task_settings())  # type: ignore[arg-type]
     return {
-        "deploy/policy.onnx": _in_robot_units(policy, anatomy),
+        "deploy/policy.onnx": deployed,
         "deploy/policy.json": json.dumps(about, indent=1).encode(),
+        "deploy/examples.json": json.dumps(examples).encode(),
+        "deploy/robot.mjz": robot,
         "deploy/drive.py": SCRIPT.read_bytes(),
     }
 
 
-def _in_robot_units(policy: bytes, anatomy: Anatomy) -> bytes:
-    """Takes each reading by its name, and gives the servos' targets."""
-    model = onnx.load_from_string(policy)
-    graph, joints = model.graph, len(anatomy.joints)
-    state = graph.input[1].type.tensor_type.shape.dim[1].dim_value
-    readings = ["gyro", "gravity", "joint_offsets", "joint_vel", "command"]
-    nodes = [
-        helper.make_node("Sub", ["joint_pos", "pose"], ["joint_offsets"]),
-        helper.make_node("Concat", readings, ["observations"], axis=1),
-        helper.make_node("Identity", ["state"], ["memory"]),
-        *graph.node,
-        helper.make_node("Identity", ["next_memory"], ["next_state"]),
-        helper.make_node("Mul", ["actions", "action_range"], ["target_offsets"]),
-        helper.make_node("Add", ["target_offsets", "neutral"], ["targets"]),
-    ]
-    constants = {
-        "pose": anatomy.angles,
-        "neutral": anatomy.neutral,
-        "action_range": anatomy.action_range,
+def _describe(task: Joystick, robot: ServoRobot) -> dict[str, Any]:
+    anatomy, settings, model = robot.anatomy, task.settings, task.model
+    ahead, left, up = anatomy.bearings.upright.tolist()
+    scans = "height_scan" in task.sensors.parts
+    return {
+        "control_period": round(task.dt, 9),
+        "joints": anatomy.names,
+        "kp": anatomy.kp.tolist(),
+        "kd": anatomy.kd.tolist(),
+        "start_pose": dict(zip(anatomy.names, anatomy.angles.tolist(), strict=True))
+        | {name: hold.angle for name, hold in anatomy.held.items()},
+        "held": {name: hold._asdict() for name, hold in anatomy.held.items()},
+        "torque_limits": _finite(settings.motor_strength * anatomy.torque_limits),
+        "motor_speeds": _finite(anatomy.motor_speeds),
+        "joint_friction": anatomy.joint_friction.tolist(),
+        "backlash": anatomy.backlash.tolist(),
+        "delay": settings.delay,
+        "motor_strength": settings.motor_strength,
+        "payload": settings.payload,
+        "imu": {"body": model.body(robot.root_body).name, "ahead": ahead, "left": left, "up": up},
+        "trunk_point": robot.trunk_offset.tolist(),
+        "standing_height": anatomy.height,
+        "command_low": task.commands.ranges[0].tolist(),
+        "command_high": task.commands.ranges[1].tolist(),
+        **({"height_scan": scan_grid(robot.size).tolist()} if scans else {}),
     }
-    inputs = {"gyro": 3, "gravity": 3, "joint_pos": joints, "joint_vel": joints, "command": 3}
-    weights = [numpy_helper.from_array(v.astype(np.float32), name) for name, v in constants.items()]
-    model.graph.CopyFrom(
-        helper.make_graph(
-            nodes,
-            "joystick",
-            batches(inputs | {"state": state}),
-            batches({"targets": joints, "next_state": state}),
-            [*graph.initializer, *weights],
-        )
-    )
-    return bytes(model.SerializeToString())
+
+
+def _finite(values: np.ndarray) -> list[float | None]:
+    return [value if np.isfinite(value) else None for value in values.tolist()]
+
+
+def _checked_examples(task: Joystick, policy: bytes, deployed: bytes) -> list[dict[str, Any]]:
+    """The first steps of an episode, in which the deployed policy has to act as the trained one."""
+    trained, session, examples = OnnxPolicy(policy), session_of(deployed), []
+    task.commands.set(task.commands.ranges[1] / 2)
+    task.reset(np.arange(1))
+    state = np.zeros((1, session.get_inputs()[-1].shape[1]), np.float32)
+    for _ in range(EXAMPLE_STEPS):
+        inputs, actions = readings_of(task) | {"state": state}, trained(task.observe())
+        targets, state = session.run(None, inputs)
+        if not np.allclose(targets, task.robot.servos.controls(actions), atol=1e-3):
+            raise RuntimeError("deploy/policy.onnx does not act as the trained policy does.")
+        values = inputs | {"targets": targets, "next_state": state}
+        examples.append({name: rows[0].tolist() for name, rows in values.items()})
+        task.step(actions)
+    return examples

@@ -3,7 +3,7 @@
 import mujoco
 import numpy as np
 
-from trex_rl.envs.geometry import into_frame, rotation_matrices, unit
+from trex_rl.envs.geometry import dot, into_frame, rotation_matrices, unit
 from trex_rl.envs.robots.robot import Robot
 from trex_rl.envs.terrain import Terrain
 from trex_rl.physics.simulator import Simulator
@@ -21,15 +21,18 @@ class BodyState:
         robot, model, sim = self.robot, self.model, self.sim
         self.mass = float(model.body_subtreemass[robot.root_body])
         self.qpos, self.qvel, self.ctrl = sim.qpos, sim.qvel, sim.ctrl
-        self.position, self.orientation = np.split(self.qpos[:, robot.root_qpos], [3], axis=1)
-        self.world_velocity, self.gyro = np.split(self.qvel[:, robot.root_qvel], 2, axis=1)
-        self.push = sim.xfrc_applied[:, robot.root_body, :3]
+        self.origin, self.orientation = np.split(self.qpos[:, robot.root_qpos], [3], axis=1)
+        self.root_velocity, self.root_spin = np.split(self.qvel[:, robot.root_qvel], 2, axis=1)
+        """Of the root's own frame, which a file may put anywhere and turn any way."""
+        self._offset = np.float32(robot.trunk_offset) if robot.trunk_offset.any() else None
+        self._upright = None if robot.upright is None else np.float32(robot.upright)
+        self.push = sim.xfrc_applied[:, robot.trunk_body, :3]
         self._other_qpos = np.delete(np.arange(model.nq), robot.root_qpos)
         self._other_qvel = np.delete(np.arange(model.nv), robot.root_qvel)
         self._back_emf = np.repeat(model.actuator_damping, model.actuator_outnum).astype(np.float32)
         if robot.imu:
             gyro, velocity = (robot.sensor_columns(name)[0] for name in ("gyro", "velocity"))
-            self.gyro = sim.sensordata[:, gyro : gyro + 3]
+            self._imu_gyro = sim.sensordata[:, gyro : gyro + 3]
             self._imu_velocity = sim.sensordata[:, velocity : velocity + 3]
         self.orient()
 
@@ -40,9 +43,31 @@ class BodyState:
             self.rotation = self.sim.site_xmat[:, site].reshape(-1, 3, 3)
             return
         self.rotation = rotation_matrices(self.orientation)
-        if self.robot.upright is not None:
-            upright = self.robot.upright.astype(self.rotation.dtype)
-            self.rotation = np.einsum("nij,kj->nik", self.rotation, upright)
+        if self._upright is not None:
+            self.rotation = np.einsum("nij,kj->nik", self.rotation, self._upright)
+
+    @property
+    def position(self) -> np.ndarray:
+        """Of the trunk."""
+        if self._offset is None:
+            return self.origin
+        return self.origin + dot(rotation_matrices(self.orientation), self._offset)
+
+    @property
+    def world_velocity(self) -> np.ndarray:
+        if self._offset is None:
+            return self.root_velocity
+        swing = np.cross(self.root_spin, self._offset)[:, None]
+        return self.root_velocity + dot(rotation_matrices(self.orientation), swing)
+
+    @property
+    def gyro(self) -> np.ndarray:
+        """In the trunk's frame."""
+        if self.robot.imu:
+            return self._imu_gyro
+        if self._upright is None:
+            return self.root_spin
+        return dot(self._upright, self.root_spin[:, None])
 
     @property
     def heading(self) -> np.ndarray:
@@ -51,7 +76,7 @@ class BodyState:
 
     @property
     def height(self) -> np.ndarray:
-        """Of the root above the ground."""
+        """Of the trunk above the ground."""
         return self.position[:, 2] - self.ground.heights_under(self.position, smooth=True)
 
     @property

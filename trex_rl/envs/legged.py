@@ -143,7 +143,7 @@ class LeggedEnv(BodyState, Task):
         self.qpos[ids] = self.robot.pose
         if not self.ground.is_flat:
             draws = self.streams.uniform(ids, 0, 1)
-            self.position[ids] += self.ground.begin(ids, draws, self.training)
+            self.origin[ids] += self.ground.begin(ids, draws, self.training)
 
     def step(self, actions: np.ndarray, active: np.ndarray | None = None) -> Outcome:
         clip, self.previous_actions = self.robot.action_clip, self.actions
@@ -163,7 +163,7 @@ class LeggedEnv(BodyState, Task):
         self.ctrl[:] = self.robot.servos.controls(self.actions)
         if self.pushes:
             self.push[:, :2] = self.pushes.forces(self.steps)
-        self.ground.recentre(self.position, self.feet.positions, self.sim.mocap_pos)
+        self.ground.recentre(self.origin, self.feet.positions, self.sim.mocap_pos)
 
     def simulate(self, active: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         """One control step. Returns the motors' mean power, and whose state was lost."""

@@ -63,7 +63,7 @@ class Randomiser:
             self._sim.expand,
             self._sim.model,
         )
-        trunk = self._robot.root_body
+        trunk, mass = self._robot.trunk_body, model.body_subtreemass[self._robot.root_body]
 
         def draw(span: tuple[float, float], size: int = 1, nominal: ArrayLike = 1) -> np.ndarray:
             drawn = span[0] if span[0] == span[1] else self._streams.uniform(ids, *span, size)
@@ -71,7 +71,7 @@ class Randomiser:
 
         expand("geom_friction")[ids, :, 0] = draw(ranges.friction, 1, model.geom_friction[:, 0])
         masses = model.body_mass * draw(ranges.link_masses, model.nbody)
-        load = model.body_subtreemass[trunk] * (draw(ranges.mass)[:, 0] - 1)
+        load = mass * (draw(ranges.mass)[:, 0] - 1)
         masses[:, trunk] = np.maximum(masses[:, trunk] + load, masses[:, trunk] / 2)
         expand("body_mass")[ids] = masses
         shift = ranges.centre_of_mass * self._robot.size

@@ -1,6 +1,7 @@
 """A stage: a task with its settings, reward weights, budget, gate and parent."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -200,8 +201,11 @@ class Stage(Settings):
         """The user's own body, if the stage has one."""
         return (self.model_extra or {}).get("model")
 
-    def with_model(self, path: str | None) -> "Stage":
-        return self.model_copy(update={"model": path}) if path else self
+    @contextmanager
+    def unpacked(self) -> Iterator["Stage"]:
+        """With a `model` that can be read on this node."""
+        with unpacked_model(self.model_archive) as path:
+            yield self.model_copy(update={"model": path}) if path else self
 
     def with_archive(self, archive: bytes | None) -> "Stage":
         return self.model_copy(update={"model_archive": archive})
@@ -225,8 +229,8 @@ class Stage(Settings):
 
     def scaled_gate(self) -> dict[str, Bound]:
         """The gate for this stage's body."""
-        with unpacked_model(self.model_archive) as path:
-            scales = self.task_class.metric_scales(self.with_model(path).task_settings())
+        with self.unpacked() as own:
+            scales = self.task_class.metric_scales(own.task_settings())
         return {name: bound.times(scales.get(name, 1)) for name, bound in self.gate.items()}
 
     def weights_at(self, progress: float) -> dict[str, float]:
@@ -251,8 +255,8 @@ class Stage(Settings):
         """It runs in MuJoCo, unless a legged task is given another `engine`."""
         weights = self.reward if training else self.scoring.weights or self.reward
         options: dict[str, Any] = {"engine": engine} if engine else {}
-        with unpacked_model(self.model_archive) as path:
-            settings = self.with_model(path).task_settings(training)
+        with self.unpacked() as own:
+            settings = own.task_settings(training)
             task = self.task_class(settings, weights, streams, threads, **options)
         task.training = training
         if isinstance(task, LeggedEnv):

@@ -12,15 +12,19 @@ from numpy.typing import ArrayLike
 from trex_rl.errors import BadInputError
 
 
+def session_of(content: bytes, name: str = "The policy") -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    try:
+        return onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+    except Exception as error:  # onnxruntime's errors share no narrower base.
+        raise BadInputError(f"{name} is not a usable ONNX file: {error}") from None
+
+
 class OnnxPolicy:
     def __init__(self, content: bytes, name: str = "The policy") -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 3
-        try:
-            self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
-        except Exception as error:  # onnxruntime's errors share no narrower base.
-            raise BadInputError(f"{name} is not a usable ONNX file: {error}") from None
+        self._session = session_of(content, name)
         self._name = name
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
         self._inputs = self._session.get_inputs()

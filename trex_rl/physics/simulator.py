@@ -5,9 +5,15 @@ from typing import Any, Protocol
 import mujoco
 import numpy as np
 
+from trex_rl.errors import BadInputError
 
-class Unsupported(Exception):
+
+class Unsupported(BadInputError):
     """An engine lacks something that a model has, or that was asked for. The message names it."""
+
+    @property
+    def sentence(self) -> str:
+        return f"The compiled engine does not cover {self}."
 
 
 class Simulator(Protocol):

@@ -1,5 +1,6 @@
 """A policy as an ONNX file, and the proof that the file acts as the policy does."""
 
+import json
 from collections.abc import Iterator
 from contextlib import closing
 
@@ -23,6 +24,7 @@ TOLERANCE, RELATIVE_TOLERANCE = 1e-4, 5e-3
 def exported(policy: Policy, config: Config, spec: EnvSpec, **metadata: str) -> bytes:
     settings = config.algorithm
     about = {"algorithm": settings.family or settings.name, "stage": config.stage.name}
+    about |= {"joints": json.dumps(spec.joints)} if spec.joints else {}
     return export_policy(policy, spec.action_space, about | metadata, spec.encoder)
 
 

@@ -11,6 +11,7 @@ from trex_rl.agents.rollout import Rollout
 from trex_rl.agents.settings import AgentSettings
 from trex_rl.agents.threads import torch_threads
 from trex_rl.config.schema import Config
+from trex_rl.envs.engines import training_task
 from trex_rl.envs.streams import Purpose, Streams, generator
 from trex_rl.envs.task import EnvSpec
 from trex_rl.training.sampler import Sampler
@@ -82,7 +83,7 @@ class RolloutWorker:
                 total * (self._index - 1) // self._count : total * self._index // self._count
             ]
         streams = Streams.spawn(envs, config.seed, Purpose.TRAINING, timesteps)
-        task = config.stage.make(streams, training=True, threads=self._threads)
+        task = training_task(config.stage, streams, self._threads)
         random = generator(config.seed, Purpose.EXPLORATION, timesteps, 0)
         task.progress = progress
         if curriculum is not None and curriculum.shape == (total, task.curriculum().shape[1]):

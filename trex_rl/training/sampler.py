@@ -81,7 +81,9 @@ class Sampler:
             over = self._record(outcome, rollout, t)
             terms.append(list(outcome.terms.values()))
             if len(ended := np.flatnonzero(rollout.ends[t])):
-                episodes.append(np.array([self._returns[over], self._lengths[over]]))
+                episodes.append(
+                    np.array([self._returns[over], task.step_size * self._lengths[over]])
+                )
                 _count_endings(outcome, over, sums)
                 task.reset(ended)
                 np.concatenate(self._observe(), axis=1, out=current)

@@ -78,6 +78,8 @@ class Trainer:
         settings, resources = self.config.algorithm, self.config.resources
         self.env_spec = self.config.stage.env_spec(settings.privileged_observations)
         check_memory(self.config, self.env_spec)
+        if period := getattr(self.config.stage.task_settings(True), "control_period", None):
+            settings = settings.for_step_size(period / self.env_spec.own_period)
         self.timesteps, self.seconds = 0, 0.0
         self.seconds_aside = 0.0
         """Spent between iterations, on checkpoints and videos. A time limit counts them too."""

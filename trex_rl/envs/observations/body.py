@@ -46,6 +46,7 @@ BODY = {
     "qpos": Observation(lambda env: env.joint_state()[0], lambda env: env.robot.mirrors.positions),
     "qvel": Observation(lambda env: env.joint_state()[1], lambda env: env.robot.mirrors.speeds),
     "activations": Observation(lambda env: env.sim.act if env.model.na else env.qvel[:, :0]),
+    "root_spin": Observation(lambda env: env.root_spin),
     "up": Observation(lambda env: env.rotation[:, 2]),
     "ahead": Observation(lambda env: env.rotation[:, 0]),
     "height": Observation(lambda env: env.height, SAME),

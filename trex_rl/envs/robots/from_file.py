@@ -4,7 +4,8 @@ import mujoco
 import numpy as np
 
 from trex_rl.envs.geometry import rotation_matrices
-from trex_rl.envs.robots.measuring import overlaps, starting_pose
+from trex_rl.envs.robots.actuators import actuators
+from trex_rl.envs.robots.measuring import joint_name, overlaps, starting_pose
 from trex_rl.envs.robots.model_file import floor_height, load_body
 from trex_rl.envs.robots.robot import Robot
 
@@ -18,6 +19,10 @@ class FileRobot(Robot):
         model, root = self.model, self.pose[self.root_qpos]
         root[2] += overlaps(model, starting_pose(model))[0].max(initial=0)
         self.upright = rotation_matrices(root[None, 3:])[0]
+        self.joint_names = tuple(
+            each.name if each.joint is None else joint_name(model, each.joint)
+            for each in actuators(model)
+        )
         self.keyframe = 0 if model.nkey else -1
         self.floor_height = floor_height(model, path)
         self.standing_height = self._height_on_floor()

@@ -84,6 +84,10 @@ class Robot(ABC):
         self.model = model = self.spec.compile()
         root = root_joint(model)
         self.root_body = int(model.jnt_bodyid[root])
+        self.trunk_body = self.root_body
+        """The body that has the trunk's mass, which the root need not."""
+        self.trunk_offset = np.zeros(3)
+        """The point of the root's frame whose height and speed are the trunk's."""
         self.root_qpos = slice(model.jnt_qposadr[root], model.jnt_qposadr[root] + 7)
         self.root_qvel = slice(model.jnt_dofadr[root], model.jnt_dofadr[root] + 6)
         self.weight = GRAVITY * float(model.body_subtreemass[self.root_body])

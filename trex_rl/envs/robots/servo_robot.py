@@ -13,6 +13,7 @@ from trex_rl.envs.robots.robot import FallLimits, Robot, Servos
 from trex_rl.envs.robots.urdf import ARMATURE_PER_TORQUE
 from trex_rl.envs.symmetry import Mirror
 from trex_rl.envs.terrain import TerrainSettings
+from trex_rl.physics.capsules import stand_in_capsules
 from trex_rl.settings import NonNegative, Positive
 
 COARSE_TIMESTEP, LOOP_TIMESTEP = 0.01, 0.004
@@ -48,9 +49,8 @@ class ServoRobot(Robot):
         upright = anatomy.bearings.upright
         self.upright = None if np.array_equal(upright, np.eye(3)) else upright
         self.trunk_offset = anatomy.bearings.trunk_point
-        """The point of the root's frame whose height and speed are the trunk's."""
         self.trunk_body = anatomy.skeleton.trunk
-        """The body that has the trunk's mass, which the root need not."""
+        self.backlash = anatomy.backlash
         self.servos = Servos(anatomy.neutral, anatomy.action_range, anatomy.action_range)
         self.pose_weights = np.where(anatomy.pitching, 0.1, 1)
 
@@ -103,6 +103,8 @@ class ServoRobot(Robot):
                 objtype=mujoco.mjtObj.mjOBJ_XBODY, objname=foot.name,
             )  # fmt: skip
         self._add_servos(spec)
+        if settings.simplified:
+            stand_in_capsules(spec)
         front = anatomy.bearings.trunk_point + anatomy.front @ anatomy.bearings.upright
         self.mouth = root.add_site(name="front", pos=front, group=4).name
         _paint_floor(spec, anatomy.size)

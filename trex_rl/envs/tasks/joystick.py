@@ -127,8 +127,8 @@ class Joystick(SimToReal):
         super().begin_episodes(ids)
         start, draws = self.settings.start, self.streams.uniform(ids, -1, 1, 9 + self.model.nu)
         self.qpos[ids[:, None], self.robot.driven_qpos] += start.angles * draws[:, 9:]
-        self.position[ids, 2] += start.angles * self.size  # So that no foot starts in the floor.
-        self.position[ids, :2] += start.place * draws[:, :2]
+        self.origin[ids, 2] += start.angles * self.size  # So that no foot starts in the floor.
+        self.origin[ids, :2] += start.place * draws[:, :2]
         if start.heading:
             half_turns = directions(np.radians(start.heading) * draws[:, 2] / 2)
             self.orientation[ids] = turned(self.orientation[ids], half_turns)

@@ -136,8 +136,8 @@ class Pursuit(LeggedEnv):
         super().begin_episodes(ids)
         noise = self.streams.uniform(ids, -1, 1, self.model.nu + 4)
         self.qpos[ids[:, None], self.robot.driven_qpos] += 0.02 * noise[:, 4:]
-        self.position[ids, 2] += 0.015 * self.scale  # So that no toe starts in the floor.
-        self.world_velocity[ids] = 0.05 * noise[:, 1:4]
+        self.origin[ids, 2] += 0.015 * self.scale  # So that no toe starts in the floor.
+        self.root_velocity[ids] = 0.05 * noise[:, 1:4]
         self.clock.phase[ids] = noise[:, 0] % 1
         self.wanted_speed[ids] = 0
 

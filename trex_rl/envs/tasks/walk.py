@@ -25,7 +25,7 @@ class Walk(LeggedEnv):
     settings_class = WalkSettings
     terms = {"forward": forward, "energy": joints.action_size, "alive": trunk.alive}
     default_observations = (
-        "qpos", "qvel", "activations", "up", "ahead", "gyro", "velocity", "height",
+        "qpos", "qvel", "activations", "up", "ahead", "root_spin", "velocity", "height",
     )  # fmt: skip
 
     def make_robot(self) -> Robot:
