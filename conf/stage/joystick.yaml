@@ -1,6 +1,6 @@
 task: joystick
 parent: null
-timesteps: 3600000     # four or more legs need 1400000
+timesteps: null        # follows from the body; --dry-run shows it
 objective: tracking    # 1 follows every command exactly, for a whole episode
 gate:
   falls: {max: 0.05}
@@ -10,10 +10,17 @@ gate:
 model: go1             # an MJCF or URDF file, menagerie:NAME, trex or go1
 # Each null is worked out from the file; trex-rl inspect MODEL shows the result.
 joints: null           # the driven joints, by name
+locked: null           # joints to hold still, by name
+up: null               # the root's axis that points up, such as z or -y,
+ahead: null            # and the one that points ahead
 feet: null             # the feet's bodies, by name
 pose: null             # {JOINT: ANGLE} over the file's pose, or "file" to leave that as it is
 mirror: true           # treat left and right alike, if the body is symmetric
-kp: null               # the servos' stiffness: one number, or {JOINT: VALUE} for some joints
+torque_limit: null     # N·m: one number, or {JOINT: VALUE} for some joints
+motor_speed: null      # rad/s at which a motor has no torque left, likewise
+joint_friction: null   # N·m, likewise
+backlash: null         # radians of play, likewise
+kp: null               # the servos' stiffness, likewise
 kd: null               # their damping, likewise
 action_range: null     # radians from the pose at an action of 1, likewise
 gait: null             # the phase of each foot, in cycles

@@ -1,6 +1,6 @@
 task: locomotion
 parent: balance
-timesteps: 7000000
+timesteps: 3000000
 objective: distance_covered
 gate:
   episode_length: {min: 750}
@@ -15,41 +15,66 @@ bearing: 30    # the prey starts up to this many degrees aside
 swerve: 10     # and circles at up to this many degrees a second
 episode_steps: 1000
 training:      # what differs while training
+  control_period: 0.02     # half the rate learns twice the motion from each step
+  timestep: 0.01
+  # Many starts and sharp turns, so that it learns to speed up and to steer, as a hunter must.
   speed: [0.7, 6.1]
-  bearing: 60
-  swerve: 15
-  episode_steps: 600  # more starts, which is where a runner falls
+  bearing: 100
+  swerve: 35
+  episode_steps: 360
 
 reward:
   alive: 2.6
-  fall: -200.0
-  speed: 1.3
-  progress: 1.4
-  relative_error: 0.0
-  off_beat: -4.0
+  fall: -500.0
+  speed: 2.2
+  progress: 1.0
+  relative_error: -3.2
+  off_beat: -8.0
   foot_low: -3.0
   foot_path: -5.0
   tilt: -4.0
   height: -2.0
   spin: -0.02
-  heading: -1.5
+  heading: -3.5
   posture: -0.4
   power: -0.05
-  action_rate: -0.05
+  action_rate: -0.2
   slip: -0.05
   locked_knee: -2.0
   narrow: -3.0
 initial_reward:  # speed comes first; the cost of a ragged gait is phased in
-  off_beat: -1.2
-  foot_path: -1.0
+  off_beat: -2.5
+  foot_path: -2.0
 
 tuned:
   ppo:
+    optimiser: soap
+    num_envs: 512
+    rollout_length: 8
+    epochs: 2
+    lr: 3.0e-3
     final_lr_fraction: 0.01
-    gamma: 0.98
-    final_gae_lambda: 0.93
-    entropy: 0.0015
-    final_noise: 0.05
+    target_kl: 0.05
+    gamma: 0.985
+    gae_lambda: 0.89
+    final_gae_lambda: 0.965
+    noise: 0.17
+    warm_noise: 0.17
+    final_noise: 0.04
+    entropy: 0.003
     max_ratio: 3
-  sac: {timesteps: 2000000, num_envs: 128}
-  td3: {timesteps: 2000000, num_envs: 128}
+    max_wait_fraction: 0.03
+  sac: &off_policy
+    timesteps: 1600000
+    optimiser: soap
+    num_envs: 256
+    rollout_length: 8
+    lr: 3.0e-3
+    updates_per_step: 0.005
+    batch_size: 384
+    tau: 0.15
+    replay_size: 100000
+    gamma: 0.98
+    n_step: 3
+    max_wait_fraction: 0.03
+  td3: *off_policy

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from functools import lru_cache
 from typing import Any
 
 from omegaconf import OmegaConf
@@ -14,6 +15,7 @@ from trex_rl.config.limits import check_interpolations
 from trex_rl.config.overrides import Override
 from trex_rl.config.schema import INCIDENTAL, Config
 from trex_rl.envs.stage import TASKS, Stage, task_class
+from trex_rl.envs.task import Task
 from trex_rl.errors import BadInputError, unknown
 from trex_rl.runtime.user_code import is_reference
 
@@ -140,8 +142,18 @@ def configure(base: Mapping[str, Any], changes: Mapping[Scoped, Any]) -> Config:
             raise BadInputError(str(error).splitlines()[0]) from None
         values = resolved
     if values.get("timesteps") is None and isinstance(values.get("stage"), dict):
-        values["timesteps"] = values["stage"].get("timesteps")
+        values["timesteps"] = values["stage"].get("timesteps") or _usual_timesteps(values["stage"])
     return Config.parse(values)
+
+
+def _usual_timesteps(values: Mapping[str, Any]) -> int:
+    stage = Stage.parse(values, "stage.")
+    return _timesteps_of_body(stage.task_class, stage.task_settings().model_dump_json())
+
+
+@lru_cache(maxsize=256)  # Each of a sweep's trials asks, and a robot takes a while to work out.
+def _timesteps_of_body(task: type[Task], settings: str) -> int:
+    return task.usual_timesteps(task.settings_class.model_validate_json(settings))
 
 
 def _check_family(base: str, key: str, name: str) -> None:

@@ -1,6 +1,6 @@
 """A stage: a task with its settings, reward weights, budget, gate and parent."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Annotated, Any, Self
 
@@ -92,7 +92,8 @@ class Stage(Settings):
 
     name: str
     task: str
-    timesteps: Count
+    timesteps: Count | None
+    """None leaves the budget to the task."""
     parent: str | None = None
     objective: str = "episode_return"
     goal: Goal = "max"
@@ -232,6 +233,20 @@ class Stage(Settings):
         with self.unpacked() as own:
             scales = self.task_class.metric_scales(own.task_settings())
         return {name: bound.times(scales.get(name, 1)) for name, bound in self.gate.items()}
+
+    def matched_to(self, joints: Sequence[str], source: str) -> "Stage":
+        """So that each action drives the joint that it drove when `source` was trained."""
+        own = self.env_spec().joints if joints and self.model_file else ()
+        if not own or own == tuple(joints):
+            return self
+        if lacking := sorted(set(own) ^ set(joints)):
+            raise BadInputError(
+                f"{source} was trained on other joints than {self.model_file} has: only one of "
+                f"them has {', '.join(lacking[:6])}. stage.joints chooses among a file's joints."
+            )
+        if "joints" not in self.task_class.settings_class.model_fields:
+            raise BadInputError(f"{self.model_file} has the joints of {source} in another order.")
+        return self.model_copy(update={"joints": list(joints)})
 
     def weights_at(self, progress: float) -> dict[str, float]:
         """The reward weights when this fraction of the budget is used."""

@@ -10,6 +10,7 @@ from gymnasium.spaces import Box
 from trex_rl.envs.observation_encoder import ObservationEncoder
 from trex_rl.envs.streams import Streams
 from trex_rl.envs.symmetry import Mirror, Symmetry
+from trex_rl.errors import BadInputError
 from trex_rl.settings import Settings
 
 Goal = Literal["max", "min"]
@@ -155,6 +156,11 @@ class Task(ABC):
     def scoring(cls, keys: Mapping[str, Any]) -> Scoring:
         """Under the stage's `keys`, which may not have been checked yet."""
         return Scoring(cls.term_names, cls.metric_goals)
+
+    @classmethod
+    def usual_timesteps(cls, settings: Any) -> int:
+        """The budget of a stage that states none."""
+        raise BadInputError("stage.timesteps needs a value.")
 
     @classmethod
     def metric_scales(cls, settings: Any) -> Mapping[str, float]:

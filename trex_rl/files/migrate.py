@@ -49,9 +49,13 @@ _GO1_KEYS = (
     "control_period", "timestep", "solver", "solver_iterations", "pushed", "rough", "randomised",
     "ground_seed", "command_seconds", "sideways", "reversals", "fallen_tilt", "floored", "clock",
 )  # fmt: skip
-_OWN_PERIODS = dict.fromkeys(("balance", "locomotion", "hunting"), 0.01) | dict.fromkeys(
-    ("walk", "joystick"), 0.02
-)
+_TREX_TASKS = ("balance", "locomotion", "hunting")
+_ROBOT_KEYS = (
+    "joints", "feet", "pose", "mirror", "kp", "kd", "action_range", "gait", "hertz", "cadence",
+    "step_height", "size", "payload", "motor_strength",
+)  # fmt: skip
+"""Without a `model`, format 1 took these and did nothing with them."""
+_OWN_PERIODS = dict.fromkeys(_TREX_TASKS, 0.01) | dict.fromkeys(("walk", "joystick"), 0.02)
 _PAID_ONCE = ("fall", "bite", "foot_peak", "air_time")
 
 
@@ -65,6 +69,8 @@ def config(stored: Mapping[str, Any]) -> dict[str, Any]:
     }
     if "shove_strength" in values["stage"]:
         values["stage"] = _go1_as_joystick(values["stage"])
+    if not values["stage"].get("model") and values["stage"]["task"] in _TREX_TASKS:
+        values["stage"] = {k: v for k, v in values["stage"].items() if k not in _ROBOT_KEYS}
     _restate_per_second(values["stage"], values["algorithm"])
     return values
 

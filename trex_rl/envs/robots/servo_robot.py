@@ -13,6 +13,7 @@ from trex_rl.envs.robots.robot import FallLimits, Robot, Servos
 from trex_rl.envs.robots.urdf import ARMATURE_PER_TORQUE
 from trex_rl.envs.symmetry import Mirror
 from trex_rl.envs.terrain import TerrainSettings
+from trex_rl.errors import BadInputError
 from trex_rl.physics.capsules import stand_in_capsules
 from trex_rl.settings import NonNegative, Positive
 
@@ -167,6 +168,23 @@ class ServoRobot(Robot):
         sides = [[geom for geom in low if side * places[geom, 1] > 0] for side in (-1, 1)]
         meet = model.geom_contype[sides[0], None] & model.geom_conaffinity[sides[1]]
         return sides if meet.any() else []
+
+
+def robot_for(settings: RobotSettings, bundled: type[Robot]) -> Robot:
+    """The user's `model`, or without one the stage's own robot."""
+    if settings.model:
+        return ServoRobot(settings)
+    for key, field in BodySettings.model_fields.items():
+        if getattr(settings, key) != field.default:
+            raise BadInputError(f"stage.{key} needs a stage.model, such as trex, go1 or a file.")
+    robot = bundled()
+    if settings.payload:
+        trunk = robot.spec.bodies[robot.trunk_body]
+        state_inertia(trunk, robot.model)
+        trunk.mass += settings.payload
+    for motor in robot.spec.actuators:
+        motor.forcerange *= settings.motor_strength
+    return robot
 
 
 def finished_model(settings: RobotSettings) -> bytes:

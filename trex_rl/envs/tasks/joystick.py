@@ -21,7 +21,7 @@ from trex_rl.envs.overlay import Overlay, command_overlay
 from trex_rl.envs.robots.anatomy import AnatomySettings
 from trex_rl.envs.robots.go1.robot import Go1Robot
 from trex_rl.envs.robots.robot import Robot
-from trex_rl.envs.robots.servo_robot import ServoRobot
+from trex_rl.envs.robots.servo_robot import robot_for
 from trex_rl.envs.scores import playground, tracking
 from trex_rl.envs.sim_to_real import SimToReal, SimToRealSettings, speed_unit
 from trex_rl.envs.task import Motion, Outcome, Scoring
@@ -35,6 +35,9 @@ FOLLOWING = 0.27
 CAUGHT_SPEED = 0.5
 """The sideways push, in m/s, that a biped's stance should catch without a step."""
 MAX_NARROWNESS = 1.5
+TIMESTEPS = {"more legs": 1_400_000, "simple biped": 3_600_000, "other biped": 8_000_000}
+SIMPLE_BIPED_FREEDOMS = 6 + 14
+"""Of a trunk on two legs, without arms."""
 
 
 class Start(Settings):
@@ -81,6 +84,14 @@ class Joystick(SimToReal):
         names = (*cls.term_names, *scores.terms)
         return Scoring(names, {**scores.goals, **cls.metric_goals}, scores.weights, scores.episodes)
 
+    @classmethod
+    def usual_timesteps(cls, settings: Any) -> int:
+        robot = robot_for(settings, Go1Robot)
+        if len(robot.feet) > 2:
+            return TIMESTEPS["more legs"]
+        is_simple = robot.model.nv <= SIMPLE_BIPED_FREEDOMS and not robot.model.neq
+        return TIMESTEPS["simple biped" if is_simple else "other biped"]
+
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         # Only now is it known what a subclass adds to `observe`.
@@ -106,7 +117,7 @@ class Joystick(SimToReal):
     def make_robot(self) -> Robot:
         if self.settings.scores == "tracking" and not self.settings.model:
             raise BadInputError("stage.model needs a robot: a file, menagerie:NAME, trex or go1.")
-        robot = ServoRobot(self.settings) if self.settings.model else Go1Robot()
+        robot = robot_for(self.settings, Go1Robot)
         self.narrowness = _narrowness(robot)
         if not self.settings.hertz:
             robot.gait = robot.gait._replace(hertz=(self.narrowness * robot.gait.hertz[0],))

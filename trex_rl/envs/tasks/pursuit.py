@@ -12,7 +12,7 @@ from trex_rl.envs.legged import LeggedEnv, LeggedSettings, Term
 from trex_rl.envs.observations.body import BODY
 from trex_rl.envs.observations.sensors import SAME, VECTOR, Observation
 from trex_rl.envs.robots.robot import Robot
-from trex_rl.envs.robots.servo_robot import RobotSettings, ServoRobot
+from trex_rl.envs.robots.servo_robot import RobotSettings, ServoRobot, robot_for
 from trex_rl.envs.robots.trex.robot import TRexRobot
 from trex_rl.envs.task import Motion
 from trex_rl.envs.terms import gait, joints, trunk
@@ -83,10 +83,11 @@ class Pursuit(LeggedEnv):
     }
 
     def make_robot(self) -> Robot:
-        self.is_stranger = bool(getattr(self.settings, "model", None))
-        if not self.is_stranger:
+        if not isinstance(self.settings, RobotSettings):
             return TRexRobot()
-        robot = ServoRobot(self.settings)
+        robot, self.is_stranger = robot_for(self.settings, TRexRobot), bool(self.settings.model)
+        if not self.is_stranger:
+            return robot
         robot.control_period = TRexRobot.control_period
         self.scale = robot.size / TRexRobot.standing_height
         self.pace, usual = math.sqrt(self.scale), TRexRobot.gait
