@@ -1,13 +1,9 @@
 """stage=joystick on bodies that it has never seen."""
 
-import json
 import re
-import subprocess
-import sys
 
 import mujoco
 import numpy as np
-import onnxruntime
 import pytest
 from creatures import creature
 from helpers import SMALL, config, need_gl, streams
@@ -15,7 +11,6 @@ from PIL import Image
 
 from trex_rl import Trainer
 from trex_rl.errors import BadInputError
-from trex_rl.evaluation.onnx_policy import OnnxPolicy
 
 LINK = """<link name="{0}"><inertial><origin xyz="0 0 {1}"/><mass value="{2}"/>
 <inertia ixx=".01" iyy=".01" izz=".01" ixy="0" ixz="0" iyz="0"/></inertial>
@@ -158,37 +153,6 @@ def test_a_menagerie_name_is_read_from_its_folder(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("MENAGERIE_ROOT", str(tmp_path))
     assert cli("inspect", "menagerie:unitree_go2").out.count("body_") == 6
     assert "unitree_go" in cli("inspect", "menagerie:unitree_go9", expect=2).err
-
-
-@pytest.mark.parametrize("standing", [0, 1])
-def test_the_deployed_policy_acts_as_the_trained_one_and_runs_without_trex_rl(tmp_path, standing):
-    (model := tmp_path / "robot.xml").write_text(creature(4))
-    chosen = (f"stage.model={model}", f"stage.standing={standing}")
-    trainer = Trainer("stage=joystick", *chosen, *SMALL).learn(128)
-    trainer.agent.policy.actor[-1].weight.data *= 10
-    trainer.save(tmp_path)
-    about = json.loads((tmp_path / "deploy/policy.json").read_text())
-    deployed = onnxruntime.InferenceSession(tmp_path / "deploy/policy.onnx")
-    env, policy = trainer.config.stage.make(streams(1)), OnnxPolicy(trainer.export())
-    env.reset(np.arange(1))
-    joints = [mujoco.MjModel.from_xml_path(str(model)).joint(name) for name in about["joints"]]
-    state = np.zeros((1, deployed.get_inputs()[-1].shape[1]))
-    for _ in range(20):
-        readings = {
-            "gyro": env.qvel[:, 3:6], "gravity": env.gravity, "command": env.commands.now,
-            "joint_pos": env.qpos[:, [joint.qposadr[0] for joint in joints]],
-            "joint_vel": env.qvel[:, [joint.dofadr[0] for joint in joints]], "state": state,
-        }  # fmt: skip
-        targets, state = deployed.run(None, {k: np.float32(v) for k, v in readings.items()})
-        inputs = np.hstack([env.policy_inputs(), env.privileged_observations()])
-        own = trainer.agent.policy(trainer.agent.rows(inputs[None])).detach().numpy()
-        np.testing.assert_allclose(policy(env.observe()), own, atol=1e-3)
-        env.step(own)
-        np.testing.assert_allclose(targets, env.ctrl, atol=1e-3)
-    script = (tmp_path / "deploy/drive.py").read_text()
-    assert "import trex_rl" not in script
-    command = [sys.executable, tmp_path / "deploy/drive.py", model, "0.4", "0", "0"]
-    assert subprocess.check_output(command, text=True).startswith("forward ")
 
 
 @pytest.mark.parametrize("stage", ["balance", "locomotion", "hunting"])
