@@ -1,4 +1,4 @@
-# All three algorithms through the three T-Rex stages at full budgets, with gates that block.
+# The default sweep with more episodes to a test, and with gates that block.
 algorithm: ppo,sac,td3
 stage: balance,locomotion,hunting
 seed: range(5)

@@ -1,6 +1,7 @@
-# The default sweep's 18 trials, too short to learn anything: shows that an installation works.
+# The default sweep with two seeds, too short to learn anything: shows that an installation works.
 defaults: [default]
 
+seed: range(2)
 timesteps: 2048
 algorithm.num_envs: 32
 sac.learning_starts: 512

@@ -1,4 +1,4 @@
-# PPO on the T-Rex's own physics: the recipe of the shipped balancer and hunter.
+# PPO through the three T-Rex stages, for the targets in docs/results.md.
 defaults: [full]
 
 algorithm: ppo
