@@ -3,6 +3,7 @@
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import chain, repeat
 
 import pytest
@@ -14,13 +15,15 @@ from trex_rl.experiment.storage.ownership import OwnedFolder, SupersededError, h
 from trex_rl.files.store import Store
 
 
-@pytest.fixture(params=["disk", "s3"])
+@pytest.fixture(params=["disk", pytest.param("s3", marks=pytest.mark.system)])
 def store(request, tmp_path):
     return Store(tmp_path if request.param == "disk" else request.getfixturevalue("s3").uri)
 
 
+@pytest.mark.system
 def test_a_write_is_one_request_and_a_read_two_whatever_the_size(s3):
     store = Store(s3.uri)
+    store.names()
     for content in (b"small", bytes(range(256)) * 4000):
         s3.requests.clear()
         store.write("file", content)
@@ -29,6 +32,7 @@ def test_a_write_is_one_request_and_a_read_two_whatever_the_size(s3):
 
 
 @pytest.mark.parametrize("later", [b"[1, 2, 3, 4]", b"[]", b"[3, 4]"])
+@pytest.mark.system
 def test_a_file_that_is_replaced_during_a_read_is_read_whole(s3, later):
     store, versions = Store(s3.uri), [later]
     store.write("file", b"[1, 2]")
@@ -41,13 +45,13 @@ def test_a_file_that_is_replaced_during_a_read_is_read_whole(s3, later):
     assert store.read("file") == later
 
 
-@pytest.mark.parametrize("fault", [503, 500, DROP, LOSE_ANSWER])
-def test_every_operation_outlasts_a_burst_of_faults(s3, fault):
+@pytest.mark.system
+def test_every_operation_outlasts_a_burst_of_faults(s3):
     store = Store(s3.uri)
     store.write("first", "answer")
 
     def in_a_burst(operation, *arguments):
-        faults = chain(repeat(fault, 4), repeat(None))
+        faults = chain([503, 500, DROP, LOSE_ANSWER], repeat(None))
         s3.fault = lambda *_: next(faults)
         return operation(*arguments)
 
@@ -58,16 +62,44 @@ def test_every_operation_outlasts_a_burst_of_faults(s3, fault):
     assert s3.failed == 16
 
 
+@pytest.mark.system
 def test_a_refusal_or_a_wrong_address_is_not_waited_out(s3):
     store = Store(s3.uri)
+    store.names()
     s3.fault = lambda *_: 403
     with pytest.raises(OSError, match="ACCESS_DENIED"):
         store.write("file", "text")
     assert s3.failed == 1
-    s3.fault = lambda *_: DROP
-    with pytest.raises(OSError, match="NETWORK_CONNECTION"):
-        store.write("file", "text")
-    assert s3.failed < 100  # pyarrow itself tries a connection for six seconds.
+    s3.fault = lambda *_: None
+    with pytest.raises(OSError, match="add scheme=http"):
+        Store(s3.uri.replace("&scheme=http", "")).write("file", "text")
+
+
+def test_the_lookup_of_a_buckets_region_outlasts_a_busy_server(monkeypatch):
+    statuses = [503, 500, 429, 301]
+
+    class Amazon(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_response(statuses.pop(0) if self.path == "/bucket" else 404)
+            self.send_header("x-amz-bucket-region", "eu-north-1")
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Amazon) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        monkeypatch.setattr("trex_rl.files.s3.AMAZON", f"http://127.0.0.1:{server.server_port}")
+        assert Store("s3://key:secret@bucket/sweep").files.region == "eu-north-1"
+        server.shutdown()
+    assert not statuses
+
+
+@pytest.mark.parametrize("secret", ["hunter2", "hunter2/a+b", "hunter2%2F"])
+def test_the_keys_in_a_uri_are_never_shown(secret):
+    uri = f"s3://key:{secret}@bucket/sweep?endpoint_override=127.0.0.1:9&region=own"
+    with pytest.raises(BadInputError, match="s3://bucket/sweep") as refusal:
+        Store(f"{uri}&no_such_option=1")
+    assert "hunter2" not in str(refusal.value)
+    if "/" not in secret:
+        assert str(Store(uri) / "file").startswith("s3://bucket/sweep/file?")
 
 
 @pytest.mark.parametrize("held_up", ["before its check", "after its check"])

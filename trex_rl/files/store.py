@@ -4,9 +4,9 @@ import hashlib
 import json
 import os
 import posixpath
-import re
 import uuid
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -21,19 +21,15 @@ os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")
 
 from pyarrow import fs
 
+from trex_rl.files.s3 import S3Connection, without_keys
+
 FORMAT = 2
 """Of all that is stored. A change to the files raises it, and needs a migration."""
 PARTIAL = ".partial"
-PATIENCE = 120
-"""Seconds for which a request is repeated while an object store is busy or out of reach."""
+REREADS = 20
+"""Of a file that is replaced while it is read."""
 
 Answer = TypeVar("Answer")
-# pyarrow has one class for all of S3's errors, so only the text tells them apart.
-_BUSY = re.compile(
-    r"AWS Error (SLOW_DOWN|SERVICE_UNAVAILABLE|INTERNAL_FAILURE|THROTTLING|REQUEST_TIMEOUT)"
-    r"|HTTP status (5\d\d|429)"
-)
-_UNREACHED = "AWS Error NETWORK_CONNECTION"
 
 
 class _ChangedError(OSError):
@@ -43,43 +39,40 @@ class _ChangedError(OSError):
 class Store:
     def __init__(self, location: str | Path) -> None:
         text = str(location)
-        self.files: fs.FileSystem
-        if "://" in text:
-            # Without this option, the smallest write is a multipart upload of three requests.
-            option = "allow_delayed_open=true" if text.startswith("s3://") else ""
-            uri = f"{text}{'&' if '?' in text else '?'}{option}" if option else text
-            try:
-                self.files, self.root = fs.FileSystem.from_uri(uri)
-            except (ValueError, OSError) as error:
-                raise BadInputError(f"Cannot open {text}: {error}") from None
-        else:
-            self.files, self.root = (
-                fs.LocalFileSystem(),
-                Path(text).expanduser().resolve().as_posix(),
-            )
+        self._files: fs.FileSystem | S3Connection
+        self.local: Path | None = None
+        try:
+            if text.startswith("s3://"):
+                self._files = connection = S3Connection(text)
+                self.root = connection.path
+            else:
+                self._open_plainly(text)
+        except (ValueError, OSError) as error:
+            raise BadInputError(without_keys(f"Cannot open {text}: {error}")) from None
         self.root = self.root.rstrip("/")
-        self.local = Path(self.root) if isinstance(self.files, fs.LocalFileSystem) else None
         self.location = str(self.local or text)
         """What opens the same store on another node."""
-        self._answered: set[bool] = set()
-        """Holds True once the server has answered. The folders below this one share it."""
 
     def __str__(self) -> str:
         """For people: short, and without the credentials that a URI may hold."""
         if self.local:
             inside = self.local.is_relative_to(Path.cwd())
             return str(self.local.relative_to(Path.cwd()) if inside else self.local)
-        return re.sub(r"://[^/]*@", "://", self.location)
+        return without_keys(self.location)
 
     def __truediv__(self, name: str) -> "Store":
         child = object.__new__(Store)
-        child.files, child.root = self.files, posixpath.join(self.root, name)
-        child.local, child._answered = self.local and self.local / name, self._answered
+        child._files, child.root = self._files, posixpath.join(self.root, name)
+        child.local = self.local and self.local / name
         base, mark, query = (
             self.location.partition("?") if not self.local else (self.location, "", "")
         )
         child.location = f"{base.rstrip('/')}/{name}{mark}{query}"
         return child
+
+    @property
+    def files(self) -> fs.FileSystem:
+        return self._files.client if isinstance(self._files, S3Connection) else self._files
 
     @property
     def name(self) -> str:
@@ -140,12 +133,26 @@ class Store:
             elif kind != fs.FileType.NotFound:
                 self._ask(self.files.delete_file, self._path(name))
 
+    def _open_plainly(self, text: str) -> None:
+        if "://" in text:
+            files, self.root = fs.FileSystem.from_uri(text)
+        else:
+            files, self.root = fs.LocalFileSystem(), Path(text).expanduser().resolve().as_posix()
+        self._files = files
+        self.local = Path(self.root) if isinstance(files, fs.LocalFileSystem) else None
+
     def _path(self, name: str) -> str:
         return posixpath.join(self.root, name).rstrip("/")
 
     def _info(self, name: str) -> fs.FileInfo:
         return self._ask(self.files.get_file_info, self._path(name))
 
+    @tenacity.retry(
+        retry=tenacity.retry_if_exception_type(_ChangedError),
+        wait=tenacity.wait_random_exponential(0.1, max=5),
+        stop=tenacity.stop_after_attempt(REREADS),
+        reraise=True,
+    )
     def _read(self, path: str) -> bytes:
         """pyarrow asks an object store for the size and then for that many bytes.
 
@@ -180,17 +187,11 @@ class Store:
     def _ask(self, request: Callable[..., Answer], *arguments: Any) -> Answer:
         if self.local:
             return request(*arguments)
-        answer = tenacity.Retrying(
-            retry=tenacity.retry_if_exception(self._will_pass),
-            wait=tenacity.wait_random_exponential(0.1, max=5),
-            stop=tenacity.stop_after_delay(PATIENCE),
-            before=lambda _: beat(),
-            reraise=True,
-        )(request, *arguments)
-        self._answered.add(True)
-        return answer
-
-    def _will_pass(self, error: BaseException) -> bool:
-        """A server that has never answered is more likely a wrong address than an outage."""
-        unreached = _UNREACHED in str(error) and self._answered
-        return isinstance(error, _ChangedError) or bool(unreached or _BUSY.search(str(error)))
+        # The client may repeat a request for minutes. Meanwhile this thread takes signals, and
+        # shows that it is alive.
+        with ThreadPoolExecutor(1) as thread:
+            answer = thread.submit(request, *arguments)
+            while not wait([answer], timeout=0.2).done:
+                beat()
+        beat()
+        return answer.result()
