@@ -11,7 +11,8 @@ from pathlib import Path
 from trex_rl.config.schema import WandbSettings
 from trex_rl.experiment.storage.records import METRICS, Manifest, State, read_metrics
 from trex_rl.experiment.storage.results import Result, load_results
-from trex_rl.experiment.tracking.tracker import LIVE_SECONDS, Tracker
+from trex_rl.experiment.tracking.tracker import Tracker
+from trex_rl.experiment.tracking.updates import LIVE_SECONDS
 from trex_rl.files.store import Store
 from trex_rl.training.configs import CONFIG
 
@@ -23,7 +24,8 @@ def copies(model: Result, store: Store, count: int) -> list[Result]:
     made = []
     for seed in range(count):
         record = model.record.model_copy(update={"id": f"copy-{seed}", "seed": seed})
-        made.append(Result(record, store / record.path, State(run_id=record.id, activity="on")))
+        state = State(run_id=record.id, activity="on", saved_timesteps=ROWS)
+        made.append(Result(record, store / record.path, state))
         made[-1].folder.write(CONFIG, model.folder.read(CONFIG))
     Manifest(name="copies", code="").write(store)
     return made

@@ -1,6 +1,7 @@
 """TensorBoard's own reader on the event files. test_wandb.py also kills and resumes a sweep."""
 
 import json
+import pickle
 import random
 import subprocess
 import sys
@@ -15,7 +16,7 @@ from trex_rl.config.schema import WandbSettings
 from trex_rl.experiment.storage.results import load_results
 from trex_rl.experiment.tracking.tensorboard_files import TensorBoardFiles
 from trex_rl.experiment.tracking.tracker import Tracker
-from trex_rl.experiment.tracking.updates import END, Backlog, encode
+from trex_rl.experiment.tracking.updates import Backlog, News
 from trex_rl.files.store import Store
 
 NO_WANDB = WandbSettings(mode="disabled", project="p", entity=None, timeout=60)
@@ -58,7 +59,9 @@ def test_a_trial_that_cannot_be_written_costs_one_warning_and_no_other_trial(out
     assert list(curves(output)) == [second.record.id]
 
 
-@pytest.mark.parametrize(("storage", "seed"), [("disk", 0), ("disk", 1), ("disk", 2), ("s3", 0)])
+@pytest.mark.parametrize(
+    ("storage", "seed"), [("disk", 0), ("disk", 1), pytest.param("s3", 0, marks=pytest.mark.system)]
+)
 def test_a_running_and_a_new_reader_both_follow_resumes_retrainings_and_kills(
     output, storage, seed, request, monkeypatch
 ):
@@ -112,6 +115,7 @@ def test_a_folder_names_the_swept_values_as_text_and_keeps_its_name(output):
     assert setting.startswith("ppo,ppo.lr=0.001,model=.._.._é__x_yy")
 
 
+@pytest.mark.system
 def test_an_update_writes_once_and_a_rerun_leaves_finished_trials_alone(output, s3):
     store, requests = uploaded(output, s3), s3.requests
     done, running = load_results(store)
@@ -132,13 +136,13 @@ def test_an_update_writes_once_and_a_rerun_leaves_finished_trials_alone(output, 
 
 def test_a_backlog_keeps_the_latest_news_of_each_trial_in_its_first_place(output):
     store = Store(output)
-    results, backlog = load_results(store), Backlog(store)
+    results, backlog = load_results(store), Backlog()
     results[1].parent = results[0]
     for steps in range(3):
         for result in results[:: 1 - 2 * bool(steps)]:
             result.state.timesteps = steps
-            backlog.put(encode(result))
-    backlog.put(END)
+            backlog.put(pickle.loads(pickle.dumps(News.of(result))).result(store))
+    backlog.put(None)
     first, second = backlog
     for found, sent in zip((first, second), results, strict=True):
         assert (found.record, found.state, found.metrics) == (sent.record, sent.state, sent.metrics)

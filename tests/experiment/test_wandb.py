@@ -4,7 +4,8 @@ import json
 import os
 import shutil
 import signal
-from contextlib import suppress
+import subprocess
+import sys
 from pathlib import Path
 from unittest import mock
 
@@ -21,13 +22,14 @@ from trex_rl.cli.main import main
 from trex_rl.config.schema import WandbSettings
 from trex_rl.experiment.storage.records import read_metrics
 from trex_rl.experiment.storage.results import load_results
-from trex_rl.experiment.tracking.updates import decode, encode
-from trex_rl.experiment.tracking.wandb_runs import UploadError, WandbRuns
+from trex_rl.experiment.tracking.updates import News
+from trex_rl.experiment.tracking.wandb_runs import WandbRuns
 from trex_rl.files.store import Store
 
 OFFLINE_RUNS = shutil.ignore_patterns("wandb", "*.safetensors")
 
 
+@pytest.mark.system
 def test_a_resumed_trial_is_one_run_and_a_dead_server_costs_one_warning(
     tmp_path, wandb_server, request
 ):
@@ -54,8 +56,8 @@ def test_a_resumed_trial_is_one_run_and_a_dead_server_costs_one_warning(
     wandb_server.gone = False
     run("sync", sweep.output, env=wandb_server.env)
     assert len(wandb_server.runs) == 2 + 1
-    steps = [row["timesteps"] for row in history if "episodes" in row]
-    assert steps == [line["timesteps"] for line in lines(sweep.long()[0])]
+    logged = [(row["timesteps"], row["seconds"]) for row in history if "episodes" in row]
+    assert logged == [(line["timesteps"], line["seconds"]) for line in lines(sweep.long()[0])]
     for file in sweep.output.rglob("*"):
         assert not file.is_file() or KEY.encode() not in file.read_bytes(), file
 
@@ -101,12 +103,16 @@ def test_sync_uploads_runs_videos_lineage_and_a_summary_once(one_chain, wandb_se
     assert used == {run_id: locomotion, wandb_server.run_named(locomotion): balance}
     (table,) = wandb_server.history[wandb_server.run_named("chain-summary")]
     assert table["comparison"]["nrows"] == 3
+    for trial in (balance, locomotion, hunting):
+        policy = (one_chain / "trials" / trial / "policy.onnx").read_bytes()
+        assert wandb_server.artifacts[trial] == {"policy.onnx": policy}
 
     calls = len(wandb_server.calls["UpsertBucket"])
     run("sync", one_chain, env=wandb_server.env)
     assert len(wandb_server.calls["UpsertBucket"]) == calls
 
 
+@pytest.mark.system
 def test_a_bad_key_costs_one_warning(one_chain, wandb_server):
     wandb_server.refusing = True
     printed = run(
@@ -149,6 +155,7 @@ def test_every_panel_of_the_dashboard_finds_its_stages_runs(smoke, tmp_path, cli
 
 
 @pytest.mark.parametrize(("mode", "logs"), [("auto", False), ("offline", True)])
+@pytest.mark.system
 def test_the_environment_disables_wandb_unless_the_config_decides(one_chain, mode, logs):
     command = ["sweep=smoke", "algorithm=ppo", "seed=0", f"output={one_chain}"]
     run("sweep", *command, f"wandb.mode={mode}", env={"WANDB_MODE": "disabled"})
@@ -173,7 +180,7 @@ def settings(**changes):
 
 def log(output, **changes):
     store = Store(output)
-    with WandbRuns(store, settings(**changes)) as runs:
+    with WandbRuns(store, settings(**changes), pytest.fail) as runs:
         runs.log_trial(load_results(store)[0])
 
 
@@ -229,28 +236,113 @@ def test_the_clients_entity_holds_for_runs_receipts_and_the_dashboard(client, tm
 
 
 @pytest.mark.parametrize("status", [409, 410])
-def test_a_deleted_run_costs_one_warning_and_no_other_run(client, tmp_path, status):
+@pytest.mark.system
+def test_a_run_that_the_server_refuses_costs_one_warning_and_no_other_run(client, tmp_path, status):
     output = stored_sweep(tmp_path / "out")
-    deleted, other = load_results(Store(output))
+    other, deleted = load_results(Store(output))
     client.deleted[deleted.state.run_id] = status
     _, (warning,) = track(output, settings(timeout=4))
-    assert f"{deleted.record.id} was deleted in W&B" in warning
-    assert len(client.history[other.state.run_id]) == len(read_metrics(other.folder))
+    assert f"{deleted.record.id} could not be logged" in warning
+    assert len(client.history[other.state.run_id]) == len(read_metrics(other.folder)) + 1
     assert client.history[client.run_named("out-summary")]
-    client.calls.clear()
-    log(output)
+
+
+def test_a_deleted_run_is_named_once_and_then_left_out(client, tmp_path):
+    store, skipped = Store(stored_sweep(tmp_path / "out")), []
+    result = load_results(store)[0]
+    with WandbRuns(store, settings(), skipped.append) as runs:
+        runs.log_trial(result)
+        client.deleted[result.state.run_id] = 409
+        for result.metrics["episode_return"] in (1, 2):  # Evaluated anew, so it is due again.
+            client.calls.clear()
+            runs.log_trial(result)
+    (message,) = skipped
+    assert "was deleted in W&B" in message
     assert not client.calls
+
+
+@pytest.mark.parametrize("status", ["unfinished", "failed"])
+def test_steps_that_are_trained_again_have_their_new_values(client, tmp_path, status):
+    store = Store(stored_sweep(tmp_path / "out"))
+    result = load_results(store)[0]
+
+    def train(returns, saved, status):
+        rows = [{"timesteps": step, "episode_return": each} for step, each in enumerate(returns, 1)]
+        result.folder.write("metrics.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
+        result.state.status, result.state.saved_timesteps = status, saved
+        with WandbRuns(store, settings(), pytest.fail) as runs:
+            runs.log_trial(result)
+        history = client.history[result.state.run_id]
+        return [row["episode_return"] for row in history if "episode_return" in row]
+
+    assert train([1, 2, -3, -4], 2, status) == [1, 2]
+    assert train([1, 2, 3, 4, 5], 5, "done") == [1, 2, 3, 4, 5]
+
+
+def with_videos(output, count):
+    result = load_results(Store(output))[0]
+    rows = [{"timesteps": step, "video": f"{step}.mp4"} for step in range(count)]
+    result.folder.write("metrics.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
+    for name in ("video.mp4", *(row["video"] for row in rows)):
+        result.folder.write(name, name * 100)
+    return result
+
+
+@pytest.mark.system
+def test_an_upload_may_take_longer_than_the_timeout_while_it_advances(client, tmp_path, cli):
+    result = with_videos(output := stored_sweep(tmp_path / "out"), 20)
+    client.upload_seconds = 0.5
+    cli("sync", output, "wandb.timeout=5")
+    videos = [name for name in client.files if name.startswith(f"/{result.state.run_id}/media")]
+    assert len(videos) >= 21
+    assert list(client.artifacts[result.record.id]) == ["policy.onnx"]
+
+
+@pytest.mark.system
+def test_storage_that_hangs_is_given_up_and_the_next_sync_completes_the_run(tmp_path, wandb_server):
+    result = with_videos(output := stored_sweep(tmp_path / "out"), 2)
+    wandb_server.storage_hangs = True
+    printed = run("sync", output, "wandb.timeout=3", env=wandb_server.env, expect=1)
+    assert "silent for 3 s" in printed.stderr
+    wandb_server.storage_hangs = False
+    run("sync", output, env=wandb_server.env)
+    assert list(wandb_server.artifacts[result.record.id]) == ["policy.onnx"]
+    assert any(f"/{result.state.run_id}/media" in name for name in wandb_server.files)
+
+
+def test_wandbs_own_sync_finds_all_the_files_of_offline_runs(client, tmp_path):
+    result = with_videos(output := stored_sweep(tmp_path / "out"), 1)
+    store = Store(output)
+    with WandbRuns(store, settings(mode="offline"), pytest.fail) as runs:
+        runs.log_trial(result)
+        runs.log_summary(load_results(store))
+    offline = output.glob("wandb/offline-run-*")
+    subprocess.run([sys.executable, "-m", "wandb", "sync", *offline], check=True, timeout=120)
+    files = {name: data for each in client.artifacts.values() for name, data in each.items()}
+    assert len(json.loads(files["comparison.table.json"])["data"]) == 2
+    assert result.folder.read("video.mp4") in files.values()
+    assert files["policy.onnx"] == result.folder.read("policy.onnx")
+
+
+def test_long_names_are_cut_to_what_wandb_takes(client, tmp_path):
+    store = Store(stored_sweep(tmp_path / "out"))
+    result = load_results(store)[0]
+    result.record.stage = "s" * 150
+    result.record.id = f"ppo-{result.record.stage}-s0-12345678"
+    with WandbRuns(store, settings(), pytest.fail) as runs:
+        runs.log_trial(result)
+    assert client.runs[result.state.run_id]["jobType"] == "s" * 64
+    assert list(client.artifacts) == [result.record.id[-128:]]
 
 
 def test_a_run_that_is_deleted_while_it_is_live_costs_no_other_run(client, tmp_path):
     store = Store(stored_sweep(tmp_path / "out"))
     other, live = load_results(store)
-    with WandbRuns(store, settings()) as runs:
+    with WandbRuns(store, settings(), print) as runs:
         runs.log_trial(live)
         client.deleted[live.state.run_id] = 410
         live.state.status = "pruned"
-        with suppress(UploadError):
-            runs.log_trial(live)
+        runs.log_trial(live)
         runs.log_trial(other)
     assert "eval/episode_return" in client.history[other.state.run_id][-1]
 
@@ -258,7 +350,10 @@ def test_a_run_that_is_deleted_while_it_is_live_costs_no_other_run(client, tmp_p
 DAMAGE = {"missing": None, "empty": b"", "garbled": b'{"a": \xff}\n', "other": b'[{}]\n{"a": 1}\n'}
 
 
-@pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.parametrize(
+    "damage",
+    [pytest.param(kind, marks=[pytest.mark.system] * (kind != "garbled")) for kind in DAMAGE],
+)
 @pytest.mark.parametrize(
     "name", ["config.yaml", "metrics.jsonl", "policy.onnx", "video.mp4", "wandb.json"]
 )
@@ -275,23 +370,25 @@ def test_a_damaged_file_costs_at_most_its_own_trial(one_chain, client, capfd, na
     assert client.history[client.run_named("chain-summary")]
 
 
+@pytest.mark.system
 def test_a_live_update_reads_only_the_metrics(client, tmp_path, s3):
     store = uploaded(stored_sweep(tmp_path / "out"), s3)
     _, live = load_results(store)
-    with WandbRuns(store, settings()) as runs:
+    with WandbRuns(store, settings(), pytest.fail) as runs:
         runs.log_trial(live)
         s3.requests.clear()
-        runs.log_trial(decode(encode(live), store))
+        runs.log_trial(News.of(live).result(store))
         assert [path.rpartition("/")[2] for _, path in s3.requests] == 2 * ["metrics.jsonl"]
 
 
+@pytest.mark.system
 def test_an_offline_run_is_copied_to_s3_once(client, tmp_path, s3):
     store = uploaded(stored_sweep(tmp_path / "out"), s3)
     results = load_results(store)
     results[1].state.status = "pruned"
     for _ in range(2):
         s3.requests.clear()
-        with WandbRuns(store, settings(mode="offline")) as runs:
+        with WandbRuns(store, settings(mode="offline"), pytest.fail) as runs:
             for result in results:
                 runs.log_trial(result)
             runs.log_summary(results)

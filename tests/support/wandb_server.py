@@ -5,6 +5,7 @@ import gzip
 import json
 import re
 import threading
+import time
 from collections import defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -29,10 +30,16 @@ class WandbServer(ThreadingHTTPServer):
         """The entity and the project of each run."""
         self.deleted = {}
         """The status that refuses each deleted run's id: the client retries 409, but not 410."""
-        self.refusing = self.gone = False
+        self.artifacts = {}
+        """The files of each committed artifact."""
+        self.refusing = self.gone = self.storage_hangs = False
+        self.upload_seconds = 0
+        """That the storage takes for each file, one after another."""
+        self.storage, self.stopped = threading.Lock(), threading.Event()
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def stop(self):
+        self.stopped.set()
         self.shutdown()
         self.server_close()
 
@@ -66,12 +73,27 @@ class WandbServer(ThreadingHTTPServer):
             ]
             return {"createRunFiles": {"runID": given["run"], "uploadHeaders": [], "files": files}}
         if operation == "CreateArtifact":
-            artifact = {
-                "id": given["input"]["artifactCollectionName"],
-                "state": "COMMITTED",
-                "artifactSequence": {},
-            }
+            name = given["input"]["artifactCollectionName"]
+            state = "COMMITTED" if name in self.artifacts else "PENDING"
+            artifact = {"id": name, "state": state, "artifactSequence": {}}
             return {"createArtifact": {"artifact": artifact}}
+        if operation in ("CreateArtifactManifest", "UpdateArtifactManifest"):
+            name = given.get("artifactID") or given["artifactManifestID"]
+            manifest = {"id": name, "file": {"id": name, **self._upload(f"manifests/{name}")}}
+            return {operation[0].lower() + operation[1:]: {"artifactManifest": manifest}}
+        if operation == "CreateArtifactFiles":
+            edges = [
+                {"node": {"artifact": {"id": file["artifactID"]}, **self._upload(_place(file))}}
+                for file in given["input"]["artifactFiles"]
+            ]
+            return {"createArtifactFiles": {"files": {"edges": edges}}}
+        if operation == "CommitArtifact":
+            name = given["artifactID"]
+            self.artifacts[name] = {
+                file: self.files["/" + _place({"artifactID": name, "name": file})]
+                for file in json.loads(self.files[f"/manifests/{name}"])["contents"]
+            }
+            return {"commitArtifact": {"artifact": {"id": name, "digest": "digest"}}}
         if operation == "ArtifactType":
             return {"project": {"artifact": None}}
         if operation == "ArtifactByID":
@@ -93,8 +115,11 @@ class WandbServer(ThreadingHTTPServer):
             "project": {"internalId": "project"},
         }
 
+    def _upload(self, place):
+        return {"uploadUrl": f"{self.url}/{place}", "uploadHeaders": []}
+
     def _resumed(self, name):
-        if name not in self.runs:
+        if name not in self.runs or name in self.deleted:
             return None
         history = self.history[name]
         return {
@@ -110,6 +135,10 @@ class WandbServer(ThreadingHTTPServer):
             "historyTail": json.dumps([json.dumps(row) for row in history[-1:]]),
             "wandbConfig": '{"t": 1}',
         }
+
+
+def _place(file):
+    return f"artifacts/{file['artifactID']}/{file['name']}"
 
 
 def _artifact(name, project):
@@ -131,9 +160,12 @@ class Handler(BaseHTTPRequestHandler):
             self._reply({"access_token": "access", "expires_in": 3600}, 200 if known else 401)
             return
         body = json.loads(content)
-        run = (body.get("variables") or {}).get("name")
+        given = body.get("variables") or {}
+        run = given.get("name")
         if self.server.refusing or self.headers["Authorization"] not in LOGINS:
             self._reply({"errors": [{"message": "user is not logged in"}]}, 401)
+        elif len(given.get("jobType") or "") > 64:
+            self._reply({"errors": [{"message": "64 limit exceeded for JobType"}]}, 400)
         elif run in self.server.deleted and "upsertBucket" in body["query"]:
             message = f"run {run} was previously created and deleted; try a new run id"
             self._reply({"errors": [{"message": message}]}, self.server.deleted[run])
@@ -145,10 +177,16 @@ class Handler(BaseHTTPRequestHandler):
             self._reply({})
         else:
             operation = re.search(r"(?:query|mutation)\s+(\w+)", body["query"]).group(1)
-            self._reply({"data": self.server.answer(operation, body.get("variables") or {})})
+            self._reply({"data": self.server.answer(operation, given)})
 
     def do_PUT(self):
-        self.server.files[self.path] = self._body()
+        content = self._body()
+        if self.server.storage_hangs:
+            self.server.stopped.wait()
+            return
+        with self.server.storage:
+            time.sleep(self.server.upload_seconds)
+        self.server.files[self.path] = content
         self._reply({})
 
     def log_message(self, *_):

@@ -11,13 +11,13 @@ from trex_rl.experiment.tracking.wandb_client import require_key
 from trex_rl.files.store import Store
 from trex_rl.training.configs import read_trial_config
 
-KEYS = ("wandb.project", "wandb.entity")
+KEYS = ("wandb.project", "wandb.entity", "wandb.timeout")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("output", metavar="OUTPUT", help="the sweep's folder or URI")
     parser.add_argument(
-        "overrides", nargs="*", metavar="KEY=VALUE", help=f"{' or '.join(KEYS)}, if not the sweep's"
+        "overrides", nargs="*", metavar="KEY=VALUE", help=f"{', '.join(KEYS)}, if not the sweep's"
     )
 
 

@@ -1,6 +1,7 @@
 """Hands trials to a separate process that feeds TensorBoard and W&B, so neither hurts training."""
 
 import os
+import pickle
 import shlex
 import subprocess
 import sys
@@ -14,13 +15,10 @@ import psutil
 
 from trex_rl.config.schema import WandbSettings
 from trex_rl.experiment.storage.results import Result
-from trex_rl.experiment.tracking.updates import END, encode
+from trex_rl.experiment.tracking.updates import LIVE_SECONDS, News
 from trex_rl.files.store import Store
 from trex_rl.runtime.processes import end_processes
 
-WORK_SECONDS = 60
-"""Allowed on top of the server's timeout before the logger itself counts as stuck."""
-LIVE_SECONDS = 10
 LATER = "Training is not affected; upload later with:"
 WARNINGS = {
     "problem": f"{{text}} {LATER} {{sync}}",
@@ -33,10 +31,9 @@ WARNINGS = {
 class Tracker:
     def __init__(self, store: Store, settings: WandbSettings, warn: Callable[[str], None]) -> None:
         self._store, self._settings, self._warn = store, settings, warn
-        self._process: subprocess.Popen[str] | None = None
-        self._lines: SimpleQueue[str | None] = SimpleQueue()
+        self._process: subprocess.Popen[bytes] | None = None
+        self._messages: SimpleQueue[bytes] = SimpleQueue()
         self._sent: dict[str, float] = {}
-        self._heard = time.monotonic()
         self._warned: set[str] = set()
         self.where = ""
         """Where the runs went, once that is known."""
@@ -51,7 +48,7 @@ class Tracker:
             return
         self._sent[key] = now
         self._process = self._process or self._start()
-        self._lines.put(encode(result))
+        self._messages.put(pickle.dumps(News.of(result)))
 
     def processes(self) -> list[psutil.Process]:
         with suppress(psutil.NoSuchProcess):
@@ -63,13 +60,10 @@ class Tracker:
     def close(self, hurry: Callable[[], bool]) -> None:
         if self._process is None:
             return
-        self._lines.put(END)
-        self._lines.put(None)
-        self._heard = time.monotonic()
+        self._messages.put(pickle.dumps(None))
+        self._messages.put(b"")
+        # The uploader itself gives up on a server that is silent.
         while self._process.poll() is None and not hurry():
-            if time.monotonic() - self._heard > self._settings.timeout + WORK_SECONDS:
-                self._complain("problem", "W&B or the output's storage does not answer.")
-                break
             time.sleep(0.1)
         end_processes(self.processes())
         self._listener.join(1)
@@ -78,23 +72,14 @@ class Tracker:
                 "problem", "The logger for TensorBoard and W&B stopped; see logs/ray.log."
             )
 
-    def _start(self) -> "subprocess.Popen[str]":
+    def _start(self) -> "subprocess.Popen[bytes]":
+        # Not as arguments, which every user of the machine can see: a URI may hold keys.
+        self._messages.put(pickle.dumps((self._store.location, self._settings)))
         process = subprocess.Popen(
-            [
-                sys.executable,
-                "-m",
-                "trex_rl.experiment.tracking.uploader",
-                self._store.location,
-                self._settings.model_dump_json(),
-            ],
+            [sys.executable, "-m", "trex_rl.experiment.tracking.uploader"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={
-                **os.environ,
-                "PYTHONPATH": os.pathsep.join(sys.path),
-                "PYTHONIOENCODING": "utf-8",
-            },
-            encoding="utf-8",
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
             start_new_session=True,  # Ctrl-C is the driver's to handle.
         )
         threading.Thread(target=self._feed, args=(process,), daemon=True).start()
@@ -102,17 +87,17 @@ class Tracker:
         self._listener.start()
         return process
 
-    def _feed(self, process: "subprocess.Popen[str]") -> None:
+    def _feed(self, process: "subprocess.Popen[bytes]") -> None:
         assert process.stdin
         with suppress(OSError), process.stdin:
-            for line in iter(self._lines.get, None):
-                print(line, file=process.stdin, flush=True)
+            while message := self._messages.get():
+                process.stdin.write(message)
+                process.stdin.flush()
 
-    def _listen(self, process: "subprocess.Popen[str]") -> None:
+    def _listen(self, process: "subprocess.Popen[bytes]") -> None:
         assert process.stdout
         for line in process.stdout:
-            self._heard = time.monotonic()
-            kind, _, text = line.strip().partition(" ")
+            kind, _, text = line.decode(errors="replace").strip().partition(" ")
             if kind == "where":
                 self.where = text
             elif kind in WARNINGS:

@@ -1,61 +1,54 @@
 """News of trials, on its way from the driver to the uploader."""
 
-import json
 import threading
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from trex_rl.experiment.storage.records import Record, State
-from trex_rl.experiment.storage.results import Result
+from trex_rl.experiment.storage.results import Metrics, Result
 from trex_rl.files.store import Store
 
-END = "end"
-"""The driver's last line."""
+LIVE_SECONDS = 10
+"""Between two updates of a running trial."""
 
 
-def encode(result: Result) -> str:
-    """One line that starts with the trial's id. It holds what would otherwise be read again."""
-    origin = result.continued or result.parent
-    parts = [
-        result.record.model_dump_json(),
-        result.state.model_dump_json(),
-        json.dumps(result.metrics),
-        origin.record.model_dump_json() if origin else "null",
-    ]
-    return f"{json.dumps(result.record.id)}\t[{','.join(parts)}]"
+class News(NamedTuple):
+    """What the driver knows of a trial, and the uploader would otherwise read again."""
 
+    record: Record
+    state: State
+    metrics: Metrics
+    origin: Record | None
+    """The trial that its first weights came from."""
 
-def decode(line: str, store: Store) -> Result:
-    """Its `parent` is the trial that its first weights came from, and has only a record."""
-    record, state, metrics, parent = json.loads(line.partition("\t")[2])
-    result = _unread(record, store)
-    result.state, result.metrics = State.model_validate(state), metrics
-    result.parent = parent and _unread(parent, store)
-    return result
+    @classmethod
+    def of(cls, result: Result) -> "News":
+        origin = result.continued or result.parent
+        return cls(result.record, result.state, result.metrics, origin.record if origin else None)
 
-
-def _unread(record: object, store: Store) -> Result:
-    checked = Record.model_validate(record)
-    return Result(checked, store / checked.path)
+    def result(self, store: Store) -> Result:
+        parent = Result(self.origin, store / self.origin.path) if self.origin else None
+        return Result(self.record, store / self.record.path, self.state, self.metrics, parent)
 
 
 class Backlog:
     """A queue with only the latest news of each trial, so a slow reader falls one round behind."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._lines: dict[str, str] = {}
+    def __init__(self) -> None:
+        self._results: dict[str | None, Result | None] = {}
         self._changed = threading.Condition()
 
-    def put(self, line: str) -> None:
+    def put(self, result: Result | None) -> None:
+        """None ends it."""
         with self._changed:
-            self._lines[line.partition("\t")[0]] = line
+            self._results[result.record.id if result else None] = result
             self._changed.notify()
 
     def __iter__(self) -> Iterator[Result]:
-        while (line := self._take()) != END:
-            yield decode(line, self._store)
+        while result := self._take():
+            yield result
 
-    def _take(self) -> str:
+    def _take(self) -> Result | None:
         with self._changed:
-            self._changed.wait_for(lambda: self._lines)
-            return self._lines.pop(next(iter(self._lines)))
+            self._changed.wait_for(lambda: self._results)
+            return self._results.pop(next(iter(self._results)))

@@ -1,130 +1,107 @@
-"""The process behind `Tracker`: news of trials comes in on stdin, and progress goes out on stdout.
+"""The process behind `Tracker`: news of trials comes in on stdin, and trouble goes out on stdout.
 
 TensorBoard and W&B each have a thread and a backlog, so that neither waits for the other.
 """
 
 import os
+import pickle
+import resource
 import sys
 import threading
 from collections.abc import Callable
-from functools import cache
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 from trex_rl.config.schema import WandbSettings
 from trex_rl.experiment.storage.results import Result, load_results
 from trex_rl.experiment.tracking.tensorboard_files import TensorBoardFiles
-from trex_rl.experiment.tracking.tracker import LIVE_SECONDS
-from trex_rl.experiment.tracking.updates import END, Backlog
+from trex_rl.experiment.tracking.updates import Backlog
 from trex_rl.files.store import Store
-from trex_rl.runtime.processes import descendants, end_processes, repeating
+from trex_rl.runtime.processes import descendants, end_processes
 
 OPEN_FILES = 4096
 """Each live W&B run holds one, and a shell often allows only 1,024 or 256."""
-Results = Callable[[], list[Result]]
 
 
-def _say(kind: str, text: object = "") -> None:
-    os.write(sys.stdout.fileno(), f"{kind} {' '.join(str(text).split())}\n".encode())
-
-
-def _skipped(error: Exception) -> None:
-    print(error, file=sys.stderr, flush=True)
-    _say("skipped", error)
-
-
-def _read(backlogs: list[Backlog]) -> None:
-    for line in sys.stdin:
-        if not line.endswith("\n"):
-            break
-        for backlog in backlogs:
-            backlog.put(line.strip())
-        if line.strip() == END:
-            return
-    # The driver has died. Its successor logs what is missing, and must not find this one at work.
+def main() -> None:
+    location, settings = pickle.load(sys.stdin.buffer)
+    store, curves, runs = Store(location), Backlog(), Backlog()
+    threading.Thread(target=_read, args=(store, [curves, runs]), daemon=True).start()
+    written = ThreadPoolExecutor(1).submit(_write_tensorboard, store, curves)
+    try:
+        if settings.wanted_mode != "disabled":
+            _log_wandb(store, settings, runs, written.result)
+    except Exception as error:  # Whatever it is, it costs one warning.
+        _say("problem", f"W&B failed: {str(error).rstrip('.')}.")
+    if trouble := written.exception():
+        _say("tensorboard", trouble)
     _exit()
 
 
-def _exit() -> None:
-    end_processes(descendants())
-    os._exit(0)
+def _read(store: Store, backlogs: list[Backlog]) -> None:
+    try:
+        while news := pickle.load(sys.stdin.buffer):
+            for backlog in backlogs:
+                backlog.put(news.result(store))
+    except (EOFError, pickle.UnpicklingError):
+        # The driver has died. Its successor logs what is missing, and must not find this at work.
+        _exit()
+    for backlog in backlogs:
+        backlog.put(None)
 
 
-def _load(store: Store) -> list[Result]:
-    """Thousands of trials on S3 take minutes, which the driver must not take for a hang."""
-    with repeating(lambda: _say("alive"), LIVE_SECONDS):
-        return load_results(store)
+def _write_tensorboard(store: Store, backlog: Backlog) -> list[Result]:
+    """Returns all the output's trials, which may include those of other commands."""
+    files = TensorBoardFiles(store)
 
-
-def _write_tensorboard(store: Store, backlog: Backlog, all_results: Results) -> None:
     def log(result: Result) -> None:
         try:
             files.log_trial(result)
         except Exception as error:  # Whatever it is, it costs this trial's curves.
             _say("tensorboard", f"{result.record.id}: {error}")
-        _say("alive")
 
-    try:
-        files = TensorBoardFiles(store)
-        for result in backlog:
+    for result in backlog:
+        log(result)
+    results = load_results(store)
+    for result in results:
+        if result.state.run_id:
             log(result)
-        # The output may also hold trials of other commands, from before it had these files.
-        for result in all_results():
-            if result.state.run_id:
-                log(result)
+    with suppress(OSError):  # The next command then compares the files instead.
         files.save_receipts()
-    except Exception as error:
-        _say("tensorboard", error)
+    return results
 
 
-def _allow_open_files() -> None:
-    import resource
+def _log_wandb(
+    store: Store, settings: WandbSettings, backlog: Backlog, results: Callable[[], list[Result]]
+) -> None:
+    from trex_rl.experiment.tracking.wandb_runs import WandbRuns
 
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    allowed = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
-    if 0 <= soft < allowed:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
-
-
-def _log_wandb(store: Store, settings: WandbSettings, backlog: Backlog, results: Results) -> None:
-    from trex_rl.experiment.tracking.wandb_runs import UploadError, WandbRuns
-
-    if sys.platform != "win32":
-        _allow_open_files()
-    with WandbRuns(store, settings) as runs:
+    with suppress(ValueError):  # The hard limit is lower.
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, OPEN_FILES), hard))
+    with WandbRuns(store, settings, _skipped) as runs:
         if runs.disabled:
             return
         for result in backlog:
-            try:
-                runs.log_trial(result)
-            except UploadError as error:
-                _skipped(error)
+            runs.log_trial(result)
             _say("where", runs.where)
-        try:
-            runs.log_summary(results())
-        except UploadError as error:
-            _skipped(error)
+        runs.log_summary(results())
 
 
-def main(store: Store, settings: WandbSettings) -> None:
-    curves, runs = Backlog(store), Backlog(store)
-    results = cache(lambda: _load(store))
-    threading.Thread(target=_read, args=([curves, runs],), daemon=True).start()
-    writer = threading.Thread(target=_write_tensorboard, args=(store, curves, results))
-    writer.start()
+def _say(kind: str, text: object) -> None:
+    os.write(sys.stdout.fileno(), f"{kind} {' '.join(str(text).split())}\n".encode())
 
-    def results_when_written() -> list[Result]:
-        writer.join()
-        return results()
 
-    try:
-        if settings.wanted_mode != "disabled":
-            _log_wandb(store, settings, runs, results_when_written)
-    except Exception as error:  # Whatever it is, it costs one warning.
-        _say("problem", f"W&B failed: {str(error).rstrip('.')}.")
-        end_processes(descendants())
-        writer.join()
-        _exit()  # The client would wait for its server.
-    writer.join()
+def _skipped(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+    _say("skipped", message)
+
+
+def _exit() -> None:
+    """At once, since W&B's client would wait for a server that has been given up."""
+    end_processes(descendants())
+    os._exit(0)
 
 
 if __name__ == "__main__":
-    main(Store(sys.argv[1]), WandbSettings.model_validate_json(sys.argv[2]))
+    main()

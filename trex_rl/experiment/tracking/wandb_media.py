@@ -1,5 +1,6 @@
 """Trials' videos and policies, and the comparison table, as W&B's objects."""
 
+import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,6 +12,8 @@ from trex_rl.files.store import Store
 from trex_rl.training.policies import POLICY
 
 SUMMARY_VIDEOS = 100
+NAME_LETTERS = 128
+"""The most that W&B takes for a name. Ours are cut at the front, since they end in a digest."""
 
 
 class Media:
@@ -26,9 +29,7 @@ class Media:
     def policy(self, result: Result) -> wandb.Artifact | None:
         if not (file := self._local_file(result, POLICY)):
             return None
-        name = "".join(
-            letter if letter.isascii() and letter.isalnum() else "-" for letter in result.record.id
-        )
+        name = re.sub(r"[^A-Za-z0-9]", "-", result.record.id)[-NAME_LETTERS:]
         artifact = wandb.Artifact(name, type="model", metadata={"command": result.record.command})
         artifact.add_file(file, name=POLICY, skip_cache=True, policy="immutable")
         return artifact
