@@ -16,6 +16,8 @@ import pytest
 from faults import Watched
 from helpers import alive, finish, kill_family, kill_tree, start, wait_for
 
+pytestmark = pytest.mark.system
+
 PROVIDERS = "ray.autoscaler._private.fake_multi_node.node_provider"
 COMMANDS = (
     "initialization",

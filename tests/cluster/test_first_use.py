@@ -2,9 +2,11 @@ import re
 import subprocess
 import sys
 
+import pytest
 from helpers import ROOT, SMALL, TOY, run, states
 
 
+@pytest.mark.system
 def test_a_user_with_no_token_can_start_a_cluster_and_join_it_as_printed(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     for name in ("RAY_AUTH_MODE", "RAY_AUTH_TOKEN"):

@@ -1,6 +1,5 @@
 """The heartbeat, the log's cap and the environment that Ray's processes get, all without Ray."""
 
-import inspect
 import os
 import subprocess
 import sys
@@ -60,15 +59,6 @@ def test_a_child_is_held_to_the_limit_while_its_parent_waits_unharmed(tmp_path):
     assert not (tmp_path / "report").exists()
 
 
-def test_what_is_intercepted_in_ray_is_still_called_there():
-    from ray._private import node, services
-    from ray.air.execution._internal.actor_manager import RayActorManager
-
-    assert "self.start_monitor()" in inspect.getsource(node.Node.start_head_processes)
-    assert "utils.get_dashboard_dependency_error()" in inspect.getsource(services.start_raylet)
-    assert "self._actor_task_failed(" in inspect.getsource(RayActorManager)
-
-
 def test_the_log_keeps_only_its_end(tmp_path, monkeypatch):
     monkeypatch.setattr(processes, "LOG_BYTES", 1000)
     with processes.output_to(tmp_path / "ray.log"):
@@ -80,15 +70,19 @@ def test_the_log_keeps_only_its_end(tmp_path, monkeypatch):
     assert "".join(kept).split()[-1] == "299"
 
 
-@pytest.mark.parametrize(("chosen", "passed_on"), [(None, "true"), ("false", "false")])
-def test_the_users_choice_on_instance_roles_reaches_every_process(
-    chosen, passed_on, tmp_path, monkeypatch
+@pytest.mark.parametrize(
+    ("chosen", "here", "passed_on"),
+    [(None, "true", None), ("true", "true", None), ("false", "false", "false")],
+)
+def test_a_user_can_allow_the_nodes_their_instance_role_but_does_not_forbid_it(
+    chosen, here, passed_on, tmp_path, monkeypatch
 ):
     """On a copy of the environment, so that no S3 client ever sees the value."""
     name = "AWS_EC2_METADATA_DISABLED"
     monkeypatch.setattr(os, "environ", {name: chosen} if chosen else {})
     keep_ray_local()
-    assert os.environ[name] == runtime_env(tmp_path, [])["env_vars"][name] == passed_on
+    assert os.environ[name] == here
+    assert runtime_env(tmp_path, [])["env_vars"].get(name) == passed_on
 
 
 @pytest.mark.parametrize(

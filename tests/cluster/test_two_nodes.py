@@ -4,6 +4,7 @@ import json
 import os
 import re
 import secrets
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -30,6 +31,8 @@ from s3 import KEYS, one_in
 from trex_rl.experiment.storage.results import load_results
 from trex_rl.files.store import Store
 
+pytestmark = pytest.mark.system
+
 
 @pytest.fixture(scope="module")
 def two_nodes(tmp_path_factory):
@@ -44,6 +47,11 @@ def two_nodes(tmp_path_factory):
     yield SimpleNamespace(**state, env={**secret, **user})
     subprocess.run([*command, "down"], check=True)
     wait_for(lambda: not any(map(alive, family)), seconds=30)
+
+
+def ray(*arguments, env, cwd=None):
+    command = [Path(sys.executable).with_name("ray"), *arguments]
+    return subprocess.check_output(command, env=os.environ | env, cwd=cwd, text=True, timeout=400)
 
 
 def test_a_trial_that_no_node_fits_is_refused(two_nodes, tmp_path):
@@ -94,31 +102,48 @@ def test_a_job_takes_the_users_files_along_and_writes_to_s3(two_nodes, s3, tmp_p
         "video.enabled=false",
         "evaluation.episodes=1",
         "resources.max_concurrent=1",
+        "wandb.project=${oc.env:OWN_SECRET}",
     ]
+    secret = secrets.token_hex(8)
     env = {**two_nodes.env, "RAY_ADDRESS": two_nodes.dashboard}
     printed = run(
-        "train", "-m", "--config-dir=.", *overrides, f"output={s3.uri}", env=env, cwd=tmp_path
+        "train",
+        "-m",
+        "--config-dir=.",
+        *overrides,
+        f"output={s3.uri}",
+        env={**env, "OWN_SECRET": secret},
+        cwd=tmp_path,
     )
     assert "ray job stop" in printed.stdout
     for name in ("body.xml", "own_env.py", "stage/mine.yaml"):
         (tmp_path / name).unlink()
 
     follow = re.search(r"Follow it: +ray (.*)", printed.stdout).group(1).split()
-    ray = Path(sys.executable).with_name("ray")
-    log = subprocess.run(
-        [ray, *follow],
-        env={**os.environ, **env},
-        capture_output=True,
-        text=True,
-        timeout=400,
-        check=False,
-    ).stdout
+    log = ray(*follow, env=env)
     assert "succeeded" in log, log
+    listed = [ray("list", kind, "--detail", env=env) for kind in ("jobs", "runtime-envs", "tasks")]
+    assert "trex_rl.cli.job" in listed[0]
+    scratch = Path(psutil.Process(two_nodes.pid).children()[0].environ()["RAY_TMPDIR"])
+    logs = [file for file in scratch.glob("*/session_2*/logs/**/*") if file.is_file()]
+    assert logs
+    assert not [file for file in logs if secret.encode() in file.read_bytes()]
+    assert secret not in log + "".join(listed)
+
     store = Store(s3.uri)
     walked, _ = results = load_results(store)
     assert [result.status for result in results] == ["done", "done"]
     assert {"results.csv", "report.html", "wandb", "logs"} <= set(store.names())
     assert json.loads(cli("eval", walked.folder.location, "--json").out) == walked.metrics
+
+
+def test_rays_own_submit_runs_a_sweep_from_its_working_folder(two_nodes, tmp_path):
+    (work := tmp_path / "work").mkdir()
+    shutil.copy(ROOT / "tests/support/toys.py", work)
+    quick = [*TOY, *SMALL, "timesteps=64", "wandb.mode=disabled", f"output={tmp_path / 'out'}"]
+    submit = ["job", "submit", "--address", two_nodes.dashboard, "--working-dir", ".", "--"]
+    ray(*submit, "trex-rl", "train", *quick, env=two_nodes.env, cwd=work)
+    assert [state["status"] for state in states(tmp_path / "out").values()] == ["done"]
 
 
 def test_losing_a_rollout_worker_or_a_node_loses_no_work(two_nodes, tmp_path, request):

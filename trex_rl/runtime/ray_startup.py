@@ -13,8 +13,8 @@ import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
+from types import ModuleType
 from typing import Any
-from unittest import mock
 
 from filelock import FileLock, Timeout
 
@@ -30,6 +30,10 @@ OBJECT_STORE_BYTES = 400 * 2**20
 LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 SMALL_LOGS = {"RAY_ROTATION_MAX_BYTES": str(10 * 2**20), "RAY_ROTATION_BACKUP_COUNT": "1"}
 """For the files in which Ray keeps what each process prints."""
+NO_METADATA = "AWS_EC2_METADATA_DISABLED"
+"""S3 clients ask a cloud's metadata address for credentials only if the user sets it to false."""
+JOB_CONFIG = "RAY_JOB_CONFIG_JSON_ENV_VAR"
+"""In which Ray Jobs tells a driver its job's settings."""
 STATUS_SECONDS = 15
 """For a cluster that has just started to give its first status."""
 IN_USE = "trex-rl.lock"
@@ -49,12 +53,8 @@ def local_cpus() -> int:
 
 def keep_ray_local() -> None:
     """Call before importing Ray, which reads these as it loads."""
-    os.environ.update({**QUIET, **LOOPBACK, **metadata_choice()})
-
-
-def metadata_choice() -> dict[str, str]:
-    """S3 clients ask a cloud's metadata address for credentials only if the user has said so."""
-    return {"AWS_EC2_METADATA_DISABLED": os.environ.get("AWS_EC2_METADATA_DISABLED", "true")}
+    os.environ.update({**QUIET, **LOOPBACK})
+    os.environ.setdefault(NO_METADATA, "true")
 
 
 @contextmanager
@@ -64,29 +64,52 @@ def private_head(dashboard: bool) -> Iterator[None]:
     Its API server does that even with usage statistics off, unless its home holds a launcher's
     file. So it is left out, or gets a home of its own; workers keep the user's.
     """
-    from ray._private.node import Node
-
-    start = Node.start_api_server
-
-    def start_privately(node: Node, **options: Any) -> None:
-        if dashboard:
-            home = tempfile.mkdtemp(dir=node.get_session_dir_path())
-            Path(home, "ray_bootstrap_config.yaml").write_text("{}")
-            if (token := Path.home() / ".ray").exists():  # Ray keeps its token in the home.
-                Path(home, ".ray").symlink_to(token)
-            with mock.patch.dict(os.environ, HOME=home):
-                start(node, **options)
-
     keep_ray_local()
-    with mock.patch.object(Node, "start_api_server", start_privately), loopback_only():
+    from ray._private import node
+
+    class PrivateNode(node.Node):
+        def start_api_server(self, **options: Any) -> None:
+            if dashboard:
+                with _launchers_home(Path(tempfile.mkdtemp(dir=self.get_session_dir_path()))):
+                    super().start_api_server(**options)
+
+        def start_monitor(self) -> None:
+            if dashboard:  # Otherwise nothing reads its reports, and it only costs seconds.
+                super().start_monitor()
+
+    with _ray_using(node, "Node", PrivateNode), loopback_only():
         yield
+
+
+@contextmanager
+def _launchers_home(home: Path) -> Iterator[None]:
+    own = Path.home()
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    if (own / ".ray").exists():  # Ray keeps its token in the home.
+        (home / ".ray").symlink_to(own / ".ray")
+    os.environ["HOME"] = str(home)
+    try:
+        yield
+    finally:
+        os.environ["HOME"] = str(own)
+
+
+@contextmanager
+def _ray_using(module: ModuleType, name: str, value: object) -> Iterator[None]:
+    """Ray builds its node and its actor manager itself, and takes no argument for their classes."""
+    usual = getattr(module, name)
+    setattr(module, name, value)
+    try:
+        yield
+    finally:
+        setattr(module, name, usual)
 
 
 def loopback_only() -> AbstractContextManager[Any]:
     """As `LOOPBACK`, for a Ray that was imported without it."""
     from ray._private import ray_constants
 
-    return mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False)
+    return _ray_using(ray_constants, "ENABLE_RAY_CLUSTER", False)
 
 
 def start_ray() -> None:
@@ -105,7 +128,7 @@ def start_local_ray() -> None:
     import ray
 
     os.environ.update({**SMALL_LOGS, **os.environ})
-    with private_head(dashboard=False), _without_monitoring():
+    with private_head(dashboard=False), _minimal_agent():
         cpus = min(local_cpus(), int(ray._private.utils.get_num_cpus()))  # A container's quota.
         ray.init(
             "local", num_cpus=cpus, include_dashboard=False, object_store_memory=OBJECT_STORE_BYTES
@@ -121,17 +144,11 @@ def start_local_ray() -> None:
     atexit.register(remove_sessions)
 
 
-@contextmanager
-def _without_monitoring() -> Iterator[None]:
-    """With no dashboard and no autoscaler, what reports to them only costs seconds at the start."""
-    from ray._private import node, utils
+def _minimal_agent() -> AbstractContextManager[None]:
+    """As where Ray is installed without its extras. They only serve the dashboard, and are slow."""
+    from ray._private import utils
 
-    with (
-        mock.patch.object(node.Node, "start_monitor"),
-        # The node's agent then starts as it does where Ray is installed without its extras.
-        mock.patch.object(utils, "get_dashboard_dependency_error", return_value=ImportError()),
-    ):
-        yield
+    return _ray_using(utils, "get_dashboard_dependency_error", ImportError)
 
 
 def session_folder() -> Path:
@@ -185,12 +202,12 @@ def surviving_memory_kills() -> AbstractContextManager[Any]:
     """Tune would end every trial when Ray kills one actor for its memory, an error it overlooks."""
     from ray.air.execution._internal.actor_manager import RayActorManager
     from ray.exceptions import OutOfMemoryError, RayActorError
+    from ray.tune.execution import tune_controller
 
-    handle = RayActorManager._actor_task_failed
+    class SurvivingManager(RayActorManager):
+        def _actor_task_failed(self, tracked_actor_task: Any, exception: Exception) -> None:
+            if isinstance(exception, OutOfMemoryError):
+                exception = RayActorError(error_msg=str(exception))
+            super()._actor_task_failed(tracked_actor_task, exception)
 
-    def as_a_death(manager: Any, tracked_actor_task: Any, exception: Exception) -> None:
-        if isinstance(exception, OutOfMemoryError):
-            exception = RayActorError(error_msg=str(exception))
-        handle(manager, tracked_actor_task, exception)
-
-    return mock.patch.object(RayActorManager, "_actor_task_failed", as_a_death)
+    return _ray_using(tune_controller, "RayActorManager", SurvivingManager)

@@ -1,14 +1,14 @@
 """Hands a sweep to a cluster through Ray Jobs, so that the laptop may close.
 
-The command's arguments and files travel, and the cluster plans the sweep again from them. Nothing
-is pickled, so the two machines need not have the same Python.
+The command's arguments travel with the files and variables that it uses, and the cluster plans the
+sweep again from them. Nothing is pickled, so the two machines need not have the same Python. All of
+it goes into the job's folder: Ray lists and logs a job's entry point, metadata and environment.
 """
 
 import os
-import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import chdir
 from pathlib import Path
 
@@ -19,12 +19,14 @@ from trex_rl.config.schema import Config
 from trex_rl.envs.stage import Stage
 from trex_rl.envs.task import EnvSpec
 from trex_rl.errors import BadInputError
-from trex_rl.experiment.execution.cluster import IN_JOB
-from trex_rl.experiment.execution.shipping import runtime_env
+from trex_rl.experiment.execution.job_needs import files_opened, read_variables_from
+from trex_rl.experiment.execution.shipping import check_outlasts_a_job, copy_code, node_variables
 from trex_rl.experiment.execution.sweep import Sweep
 from trex_rl.experiment.planning.inputs import Inputs
 from trex_rl.experiment.planning.plan import Planner
-from trex_rl.experiment.storage.records import MANIFEST
+from trex_rl.experiment.tracking.wandb_client import chosen_mode
+from trex_rl.files.paths import CONF, PACKAGE, SWEEPS
+from trex_rl.runtime.user_code import is_own
 
 PLAN = "job.json"
 FILES = "job-files"
@@ -38,7 +40,7 @@ class Job(BaseModel):
     folder: Path
     """Where the command was typed."""
     variables: dict[str, str]
-    """Those of the environment that the configs read."""
+    """Those of the environment that a trial's config was made from."""
     models: dict[str, str]
     starts: dict[str, str]
     """The packed files, by what the configs call them."""
@@ -47,24 +49,16 @@ class Job(BaseModel):
 
 def submit(sweep: Sweep, address: str) -> str:
     """The job's id."""
-    output = sweep.config.output or ""
-    if "://" not in output and not os.path.isabs(output):
-        raise BadInputError(
-            "A job runs in a temporary folder on the cluster. Set output to an S3 URI, or to an "
-            "absolute path that all its nodes share."
-        )
+    check_outlasts_a_job(sweep.config.output)
     from ray.job_submission import JobSubmissionClient
 
     with tempfile.TemporaryDirectory() as folder:
-        environment = runtime_env(Path(folder), sweep.planner.inputs.modules)
-        environment["env_vars"] |= {IN_JOB: "1", "RAY_JOB_STOP_WAIT_TIME_S": "15"}
         pack(sweep, Path(folder))
+        variables = node_variables() | {"RAY_JOB_STOP_WAIT_TIME_S": "15"}
         try:
-            client = JobSubmissionClient(address)
-            return str(
-                client.submit_job(
-                    entrypoint=f"exec python -m trex_rl.cli.job {PLAN}", runtime_env=environment
-                )
+            return JobSubmissionClient(address).submit_job(
+                entrypoint=f"exec python -m trex_rl.cli.job {PLAN}",
+                runtime_env={"working_dir": folder, "env_vars": variables},
             )
         except Exception as error:  # The client wraps each kind of refusal differently.
             raise BadInputError(f"The cluster at {address} did not take the job: {error}") from None
@@ -72,30 +66,32 @@ def submit(sweep: Sweep, address: str) -> str:
 
 def pack(sweep: Sweep, folder: Path) -> None:
     planner, root = sweep.planner, folder / FILES
-    _copy_of(Path.cwd(), root).mkdir(parents=True)
-    texts = list(planner.arguments)
-    for file in _config_files(planner):
+    copy_code(folder, planner.inputs.modules)
+    files, variables = _needs(planner)
+    for file in files:
+        _copy(file, _copy_of(file, root))
+        if file.parent == SWEEPS:
+            _copy(file, folder / PACKAGE.name / SWEEPS.name / file.name)
+    for file in _scope_files(planner, files):
         _copy_of(file, root).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(file, _copy_of(file, root))
-        texts.append(file.read_text(encoding="utf-8", errors="replace"))
-    for config_dir in planner.config_dirs:
-        _copy_of(config_dir, root).mkdir(parents=True, exist_ok=True)
+        _copy_of(file, root).touch()
     trials = planner.known_trials()
     models = {str(each.config.stage.model_file): each.model for each in trials if each.model}
     starts = {_start_key(each.config): each.start for each in trials if each.start}
+    root.mkdir(exist_ok=True)
     for name in (*models.values(), *starts.values()):
         (root / Path(name).name).write_bytes(planner.inputs.files[name])
-    read = set(re.findall(r"oc\.env:\s*(\w+)", "\n".join(texts))) & set(os.environ)
+    arguments = [text for text in planner.arguments if parse_override(text).key != "sweep"]
+    arguments.append(f"output={spell(sweep.store.location)}")
+    if (mode := chosen_mode(sweep.config.wandb)) != "auto":
+        arguments.append(f"wandb.mode={mode}")
     named = _sweep_name(planner)
     job = Job(
-        arguments=[
-            *(text for text in planner.arguments if parse_override(text).key != "sweep"),
-            f"output={spell(sweep.store.location)}",
-        ],
-        sweep=os.path.abspath(os.path.expanduser(named)) if _is_file(named) else named or None,
+        arguments=arguments,
+        sweep=str(_sweep_file(planner) or named) or None,
         config_dirs=planner.config_dirs,
         folder=Path.cwd(),
-        variables={name: os.environ[name] for name in read},
+        variables=variables,
         models=models,
         starts=starts,
         trials=[trial.record.id for trial in sweep.trials],
@@ -105,7 +101,7 @@ def pack(sweep: Sweep, folder: Path) -> None:
 
 def unpack(plan: Path) -> Sweep:
     job, root = Job.model_validate_json(plan.read_bytes()), plan.resolve().with_name(FILES)
-    os.environ.update(job.variables)
+    read_variables_from(job.variables.get)  # For good: a search makes configs as it goes.
     named = job.sweep
     if named and os.path.isabs(named):
         named = str(_copy_of(Path(named), root))
@@ -161,19 +157,46 @@ def _sweep_name(planner: Planner) -> str:
     return str([planner.sweep, *typed][-1] or "")
 
 
-def _is_file(name: str) -> bool:
-    return Path(name).expanduser().is_file()
+def _sweep_file(planner: Planner) -> Path | None:
+    """If the sweep is named by its path."""
+    file = Path(os.path.abspath(os.path.expanduser(_sweep_name(planner))))
+    return file if file.is_file() else None
 
 
-def _config_files(planner: Planner) -> Iterator[Path]:
-    """The YAML files that the command may read: a sweep file can build on those beside it."""
-    named = _sweep_name(planner)
-    for file in {*planner.files, *([Path(named).expanduser()] if _is_file(named) else [])}:
-        yield from {file, *filter(Path.is_file, file.parent.glob("*.yaml"))}
-    for config_dir in planner.config_dirs:
-        for folder, below, names in os.walk(config_dir, followlinks=True):
-            if {MANIFEST, "pyvenv.cfg"} & set(names):  # With --config-dir=. these are common.
-                below.clear()
-                continue
-            below[:] = [name for name in below if not name.startswith(".")]
-            yield from filter(Path.is_file, Path(folder).glob("*.yaml"))
+def _copy(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(source, target)
+
+
+def _needs(planner: Planner) -> tuple[set[Path], dict[str, str]]:
+    """The config files and the variables that the command uses."""
+    variables: dict[str, str] = {}
+
+    def look_up(name: str) -> str | None:
+        if name in os.environ:
+            variables[name] = os.environ[name]
+        return variables.get(name)
+
+    read_variables_from(look_up)
+    with files_opened() as opened:
+        again = Planner(planner.arguments, planner.config_dirs, planner.sweep)
+    again.inputs = planner.inputs  # It has checked the bodies and environments already.
+    Sweep(again)
+    read_variables_from(os.environ.get)
+    # The others come with the code, or with Hydra.
+    files = {
+        file
+        for file in opened
+        if file.suffix in (".yaml", ".yml")
+        and (file.parent == SWEEPS or (is_own(file) and not file.is_relative_to(CONF)))
+    }
+    return files | set(filter(None, [*planner.files, _sweep_file(planner)])), variables
+
+
+def _scope_files(planner: Planner, used: Iterable[Path]) -> Iterator[Path]:
+    """A file may hold `mine.lr` though the command leaves `mine` out. Then only its name counts."""
+    text = "".join(file.read_text(encoding="utf-8", errors="replace") for file in used)
+    for folder in planner.config_dirs:
+        for file in (*folder.glob("algorithm/*.yaml"), *folder.glob("stage/*.yaml")):
+            if file.stem in text:
+                yield file
