@@ -1,10 +1,11 @@
 # From the repository's root: docker build -f cluster/Dockerfile -t trex-rl .
 FROM python:3.11-slim-bookworm
 
-# OSMesa draws the videos; KubeRay's probes use wget; Ray's launcher uses rsync.
+# OSMesa draws the videos; KubeRay's probes use wget; a head on AWS sets up its workers by SSH and
+# rsync.
 # hadolint ignore=DL3008
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends libosmesa6 procps rsync wget \
+    && apt-get install -y --no-install-recommends libosmesa6 openssh-client procps rsync wget \
     && rm -rf /var/lib/apt/lists/*
 
 COPY pyproject.toml constraints.txt README.md LICENSE /src/

@@ -17,7 +17,7 @@ docker:
   image: YOUR_REGISTRY/trex-rl:latest  # built from cluster/Dockerfile
   container_name: trex-rl
   pull_before_run: true
-  # Lets a command that is typed on the head use the instance profile for S3.
+  # Lets every node use the instance profile for S3.
   run_options: [--env AWS_EC2_METADATA_DISABLED=false]
 
 head_node_type: head

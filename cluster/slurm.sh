@@ -31,8 +31,19 @@ until ray health-check --address="$address" 2>/dev/null; do
     kill -0 "$head"  # Ends the job if the head could not start.
     sleep 2
 done
+steps=("$head")
 for node in "${nodes[@]:1}"; do
     "${step[@]}" --nodelist="$node" "${start[@]}" --address="$address" &
+    steps+=($!)
+done
+
+# A sweep checks its trials and its storage against the nodes that are up when it starts.
+count_nodes='import ray; ray.init(); print(sum(node["Alive"] for node in ray.nodes()))'
+until [ "$(RAY_ADDRESS=$address python -c "$count_nodes" 2>/dev/null | tail -n 1)" = "${#nodes[@]}" ]; do
+    for pid in "${steps[@]}"; do
+        kill -0 "$pid"  # Ends the job if a node could not start.
+    done
+    sleep 2
 done
 
 # exec, so that the signal before the time limit reaches the driver and the trials save.
