@@ -1,10 +1,9 @@
 import json
 import os
 import shlex
-import shutil
+import signal
 import subprocess
 import sys
-import tempfile
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
@@ -12,7 +11,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 import yaml
-from helpers import ROOT, kill_tree, plan, wait_for
+from helpers import ROOT, plan
 
 
 def test_the_launcher_file_fits_rays_schema():
@@ -43,41 +42,45 @@ def test_the_image_has_the_programs_that_a_head_sets_up_its_workers_with():
     assert {"openssh-client", "rsync"} <= set(line.split())
 
 
-SLURM = {
-    "scontrol": "echo 127.0.0.1; echo late",
+STAND_INS = {
+    "scontrol": "echo first; echo second; echo $LAST",
     "srun": """
-        [[ $* == *--nodelist=late* ]] && sleep 15
-        while [[ $1 == --* ]]; do shift; done
-        exec "$@" --object-store-memory=100000000
+        case $* in *--nodelist=late*) sleep 1 ;; *--nodelist=broken*) exit 1 ;; esac
+        touch "joined/$$"
+        exec sleep 600
     """,
-    "trex-rl": """
-        python -c 'import ray; ray.init(); print(len(ray.nodes()))' >counting
-        mv counting nodes
-        sleep 600
-    """,
+    "ray": "true",
+    "trex-rl": "ls joined >seen",
 }
-"""Stand-ins for a cluster whose second node is slow to start, and for the sweep."""
+RAY = """
+import os
+def init(): assert os.environ["RAY_ADDRESS"].startswith("first:")
+def nodes(): return [{"Alive": True} for _ in os.listdir("joined")]
+"""
 
 
-@pytest.mark.system
-def test_the_slurm_script_starts_its_sweep_only_when_all_nodes_have_joined(tmp_path):
-    for name, text in SLURM.items():
+@pytest.mark.parametrize(("last", "status", "seen"), [("late", 0, 3), ("broken", 1, 0)])
+def test_the_slurm_script_starts_its_sweep_only_when_all_nodes_have_joined(
+    last, status, seen, tmp_path
+):
+    for name, text in STAND_INS.items():
         (tmp_path / name).write_text(f"#!/usr/bin/env bash\n{text}\n")
         (tmp_path / name).chmod(0o755)
-    scratch = tempfile.mkdtemp(dir="/tmp")  # The paths of Ray's sockets must be short.
+    (tmp_path / "ray.py").write_text(RAY)
+    (tmp_path / "joined").mkdir()
+    (tmp_path / "seen").touch()
     env = {
         "PATH": f"{tmp_path}:{Path(sys.executable).parent}:{os.environ['PATH']}",
         "HOME": str(tmp_path),
-        "RAY_TMPDIR": scratch,
-        "SLURM_JOB_NODELIST": "two",
-        "SLURM_JOB_ID": str(os.getpid()),
+        "LAST": last,
+        "SLURM_JOB_NODELIST": "three",
+        "SLURM_JOB_ID": "1",
         "SLURM_CPUS_PER_TASK": "1",
     }
     script = ["bash", ROOT / "cluster" / "slurm.sh"]
-    job = subprocess.Popen(script, cwd=tmp_path, env=os.environ | env)
+    job = subprocess.Popen(script, cwd=tmp_path, env=env, start_new_session=True)
     try:
-        wait_for((tmp_path / "nodes").exists, job)
+        assert job.wait(60) == status
     finally:
-        kill_tree(job)
-        shutil.rmtree(scratch, ignore_errors=True)
-    assert (tmp_path / "nodes").read_text().split()[-1] == "2"
+        os.killpg(job.pid, signal.SIGKILL)  # As Slurm ends a job's steps.
+    assert len((tmp_path / "seen").read_text().split()) == seen
