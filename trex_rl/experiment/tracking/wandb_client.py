@@ -109,11 +109,13 @@ def until_silent(work: Callable[[], object], timeout: float, run: wandb.Run | No
 
 
 def abandon() -> None:
-    """Ends the client's service, which would wait for its server for as long as Python waits."""
+    """Ends the client's service, which would otherwise hold up Python's exit for its server."""
     for process in descendants():
         with suppress(psutil.NoSuchProcess):
             if process.name() == "wandb-core":
                 process.kill()
+    with suppress(Exception, SystemExit):  # It misses its service, and passes on the exit status.
+        wandb.teardown()
 
 
 def _upload_state(run: wandb.Run) -> object:
