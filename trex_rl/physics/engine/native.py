@@ -8,6 +8,7 @@ from typing import NamedTuple
 import llvmlite
 import llvmlite.binding as llvm
 
+from trex_rl.physics.engine.pieces import in_pieces
 from trex_rl.physics.engine.program import Program
 
 # `run` takes the robots in `%ids` a group at a time. It copies the rows in `%reads` to the scratch,
@@ -25,8 +26,10 @@ attributes #0 = { nounwind alignstack=64 "frame-pointer"="all" "min-legal-vector
     "probe-stack"="inline-asm" }
 
 define internal void @steps(
-    ptr noalias %scratch, ptr noalias %constants, i64 %substeps, i1 %poses) #0 {
+    ptr noalias %scratch, ptr noalias %constants, i64 %substeps, i1 %poses, i1 %always) #0 {
 $body
+  br label %return
+return:
   ret void
 }
 
@@ -93,7 +96,7 @@ group:
   %place = getelementptr i32, ptr %ids, i64 %done
   %robots = load $ints, ptr %place, align 4
   call void @copy(ptr %memory, i64 %stride, $ints %robots, ptr %scratch, ptr %reads, i1 false)
-  call void @steps(ptr %scratch, ptr %constants, i64 %substeps, i1 %with_poses)
+  call void @steps(ptr %scratch, ptr %constants, i64 %substeps, i1 %with_poses, i1 true)
   call void @copy(ptr %memory, i64 %stride, $ints %robots, ptr %scratch, ptr %writes, i1 true)
   %next = add i64 %done, $lanes
   br label %test
@@ -144,7 +147,7 @@ def machine_code(program: Program, processor: Processor) -> bytes:
         bools=program.bools,
         pointers=f"<{program.lanes} x ptr>",
         counting=f"<{', '.join(f'i32 {lane}' for lane in range(program.lanes))}>",
-        body="\n".join(program.lines),
+        body="\n".join(in_pieces(program)),
     )
     machine = processor.machine()
     with llvm.create_context() as context, llvm.parse_assembly(source, context) as module:

@@ -28,6 +28,7 @@ class Tape:
         self.floats, self.bools, self.ints = (f"<{lanes} x {t}>" for t in ("float", "i1", "i32"))
         self.lines: list[str] = []
         self.known: dict[str, str] = {}
+        self.value_names: set[str] = set()
 
     def emit(self, expression: str, reuse: bool = True) -> str:
         if expression in self.known:
@@ -39,7 +40,9 @@ class Tape:
         return name
 
     def value(self, expression: str, reuse: bool = True) -> "Value":
-        return Value(self, self.emit(expression, reuse))
+        name = self.emit(expression, reuse)
+        self.value_names.add(name)
+        return Value(self, name)
 
 
 class Mask:
