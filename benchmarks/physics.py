@@ -14,13 +14,11 @@ import mujoco
 import numpy as np
 from mujoco.batch import Batch
 
-from trex_rl.envs.mujoco_task import MujocoTask
-from trex_rl.envs.physics import state_inertias
+from trex_rl.envs.legged import LeggedEnv
 from trex_rl.envs.stage import Stage
 from trex_rl.envs.streams import Purpose, Streams
 from trex_rl.physics import CompiledBatch, Unsupported
 from trex_rl.physics.agreement import compare, flail, scatter
-from trex_rl.physics.capsules import stand_in_capsules
 
 ROBOTS, CONTROLS, SUBSTEPS = 256, 25, 2
 HEADER = "model                     compile  MuJoCo  compiled   ratio   error: median     95%"
@@ -55,13 +53,9 @@ def measure(name: str, model: mujoco.MjModel, pose: np.ndarray) -> None:
 
 def measure_stage(name: str, stage: Stage) -> None:
     task = stage.make(Streams.spawn(range(1), 0, Purpose.TRAINING), training=True)
-    assert isinstance(task, MujocoTask)
+    assert isinstance(task, LeggedEnv)
     task.reset(np.arange(1))
-    spec = task.spec.copy()
-    stand_in_capsules(spec)
-    state_inertias(spec)
-    spec.compiler.discardvisual = True
-    measure(name, spec.compile(), task.sim.qpos[0].astype(float))
+    measure(name, task.model, task.sim.qpos[0].astype(float))
 
 
 def centipede(joints: int) -> mujoco.MjModel:

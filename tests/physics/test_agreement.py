@@ -160,10 +160,12 @@ def test_motors_with_their_limits_of_control_force_and_speed(integrate):
     integrate(spec)
     geared, weak, clamped = spec.actuators
     geared.gear[0], geared.armature, geared.damping[0] = -2, 0.002, 0.1
-    weak.damping[0], weak.biasprm[2], weak.forcerange = 0.8, 0.3, (-1, 2)
+    weak.damping[0], weak.forcerange = 0.8, (-1, 2)
     clamped.ctrlrange, spec.joint("hip2").actfrcrange = (0.02, 0.1), (-0.5, 0.7)
     spec.add_actuator(target="hip2", trntype=mujoco.mjtTrn.mjTRN_JOINT)
-    assert_fields_agree(spec.compile(), [*OUTPUTS, "qvel"])
+    model = spec.compile()
+    model.actuator_biasprm[1, 2] = 0.3  # The compiler would take this for a damping ratio.
+    assert_fields_agree(model, [*OUTPUTS, "qvel"])
 
 
 def test_each_robots_own_parameters_and_pushes():

@@ -78,9 +78,9 @@ def add_terrain(spec, kind):
 
 
 def tangled(foot="capsule"):
-    """A tripod whose big feet are so close together that they meet."""
-    spec = tripod(foot=foot, extra='<sensor><contact geom1="foot0" geom2="foot1"/></sensor>')
+    """A tripod whose feet are so close together that they meet."""
+    spec = tripod(foot=foot, extra='<sensor><contact subtree1="trunk" subtree2="trunk"/></sensor>')
     for leg in range(3):
-        spec.body(f"thigh{leg}").pos *= 0.4
+        spec.body(f"thigh{leg}").pos *= 0.2
         spec.geom(f"foot{leg}").contype, spec.geom(f"foot{leg}").conaffinity = 3, 2
     return spec

@@ -33,7 +33,8 @@ class CompiledBatch:
         self._load()
         # An odd number of lines, so that the rows do not compete for the same places in the cache.
         stride = (math.ceil(robots / _LINE) | 1) * _LINE
-        self._memory = _aligned(self._kernel.sizes[0] + model.nv, stride)
+        rows = self._kernel.sizes[0] + model.nv  # With room for guesses of friction everywhere.
+        self._memory = _aligned(rows, stride)
         self._state = self._memory[self._layout.starts["qpos"] :, :robots]
         self._starts: dict[int, np.ndarray] = {}
         self._all = np.arange(robots, dtype=np.int32)

@@ -8,7 +8,7 @@ from mujoco import mjtDisableBit
 
 from trex_rl.physics.engine import algebra
 from trex_rl.physics.engine.algebra import symmetric, zeros
-from trex_rl.physics.engine.kinematics import BALL, WORLD, Frame, Kinematics, dofs_of, qpos_of
+from trex_rl.physics.engine.kinematics import BALL, Frame, Kinematics, dofs_of, qpos_of
 from trex_rl.physics.engine.layout import Memory
 from trex_rl.physics.engine.trace import Scalar, clip, maximum, where
 
@@ -43,7 +43,7 @@ class Dynamics:
         self._controls = self._read_controls()
         for joint, link in enumerate(self._links):
             for body, frame in enumerate(kinematics.bodies):
-                if frame.link == joint != WORLD:
+                if frame.link == joint:
                     self._add_body(body, frame)
             inertia = self.equations.inertias[joint]
             turning = algebra.force_cross(link.velocity, inertia @ link.velocity)
@@ -75,7 +75,7 @@ class Dynamics:
             torque, slope = self._drive(motor, link.qpos[0], link.qvel[0])
             drive, servo_damping = drive + torque, servo_damping - slope
         if len(motors) and model.jnt_actfrclimited[joint]:
-            drive = clip(drive, *model.jnt_actfrcrange[joint])
+            drive, servo_damping = _clamp(drive, servo_damping, *model.jnt_actfrcrange[joint])
         self.drives.append(drive)
         self.equations.joint_inertias.append(np.diag(armature))
         self.equations.joint_forces.append(self._spring(joint) - damping * link.qvel + drive)
@@ -116,14 +116,17 @@ class Dynamics:
             offset, stiffness, slope = memory.read("actuator_biasprm", motor, slice(3))
             force = force + offset + stiffness * (position * gear) + slope * velocity
         if model.actuator_forcelimited[motor]:
-            low, high = memory.read("actuator_forcerange", motor)
-            slope = where((force > low) & (force < high), slope, 0.0)
-            force = clip(force, low, high)
+            force, slope = _clamp(force, slope, *memory.read("actuator_forcerange", motor))
         memory.write("actuator_force", motor, to=force)
         memory.write("actuator_velocity", motor, to=velocity)
         useful = force - model.actuator_damping[motor] * velocity
         self.power = self.power + maximum(useful * velocity, 0.0)
         return force * gear, slope * gear**2
+
+
+def _clamp(force: Scalar, slope: Scalar, low: Scalar, high: Scalar) -> tuple[Scalar, Scalar]:
+    """A force at its limit no longer changes with the speed."""
+    return clip(force, low, high), where((force > low) & (force < high), slope, 0.0)
 
 
 def is_enabled(model: mujoco.MjModel, feature: mjtDisableBit) -> bool:

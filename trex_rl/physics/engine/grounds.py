@@ -37,6 +37,7 @@ class Ground(ABC):
 
     most_hits = 1
     geoms: list[int]
+    """One of each tile."""
     friction: Scalar
 
     @abstractmethod

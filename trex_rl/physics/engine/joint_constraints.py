@@ -1,5 +1,7 @@
 """Joint limits and friction loss. Each keeps its guess of whether it holds from step to step."""
 
+from abc import ABC, abstractmethod
+
 import mujoco
 import numpy as np
 
@@ -12,18 +14,19 @@ from trex_rl.physics.engine.softness import Softness
 from trex_rl.physics.engine.trace import Condition, Scalar, clip, minimum, where
 
 
-class JointConstraint:
+class JointConstraint(ABC):
     def __init__(self, memory: Memory, joint: int) -> None:
         self._memory, self._joint, self._row = memory, joint, memory.new_guess()
         self._guess: Scalar = 0.0
         self._better: Scalar = 0.0
 
+    @abstractmethod
     def add_to(self, equations: Equations) -> None:
-        raise NotImplementedError
+        """According to the present guess."""
 
+    @abstractmethod
     def review(self, found: Accelerations) -> Scalar:
         """Finds a better guess. Returns by how much force the present one was wrong."""
-        raise NotImplementedError
 
     def revise(self, lanes: Condition) -> None:
         self._memory.store(self._row, where(lanes, self._better, self._guess))

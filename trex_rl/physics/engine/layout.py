@@ -46,13 +46,12 @@ class Layout:
             "lost": (),
         }
         self.rows: dict[str, np.ndarray] = {}
+        self.starts: dict[str, int] = {}
         self.size = 0
         for name, shape in self.shapes.items():
+            self.starts[name] = self.size
             self.rows[name] = self.size + np.arange(math.prod(shape)).reshape(shape)
             self.size += math.prod(shape)
-        self.starts = dict(
-            zip(self.rows, np.cumsum([0, *(r.size for r in self.rows.values())]), strict=False)
-        )
 
 
 class Memory:

@@ -120,7 +120,7 @@ class Processor(NamedTuple):
 
     @property
     def lanes(self) -> int:
-        """On NEON, two vectors of four hide each other's latency."""
+        """Eight are one vector of AVX2, or two of NEON."""
         return 16 if "+avx512f" in self.features.split(",") else 8
 
     def machine(self) -> llvm.TargetMachine:
