@@ -8,10 +8,11 @@ import numpy as np
 
 from trex_rl.physics.compiled_batch import CompiledBatch
 from trex_rl.physics.engine.kinematics import FREE, HINGE, SLIDE
+from trex_rl.physics.engine.pairing import find_pairs
 from trex_rl.physics.mujoco_batch import MujocoBatch
 from trex_rl.physics.simulator import Unsupported
 
-IN_THE_AIR, IN_CONTACT = 0.01, 0.25
+IN_THE_AIR, IN_CONTACT, WITH_MESHES = 0.01, 0.25, 0.5
 """The median errors that pass. Meshes touch the ground at other points than in MuJoCo."""
 STEPS_PER_CONTROL = 10
 
@@ -32,9 +33,11 @@ def check(model: mujoco.MjModel) -> str | None:
         return f"the compiled engine does not cover {lacking}"
     if np.isinf(errors).any():
         return "the compiled engine loses a state that MuJoCo keeps"
+    touchers = [geom for geom, _ in find_pairs(model)[0]]
+    meshes = (model.geom_type[touchers] == mujoco.mjtGeom.mjGEOM_MESH).any()
     for steps, limit, where in (
         (~touching, IN_THE_AIR, "in the air"),
-        (touching, IN_CONTACT, "in contact"),
+        (touching, WITH_MESHES if meshes else IN_CONTACT, "in contact"),
     ):
         if steps.any() and (error := np.median(errors[steps])) > limit:
             return f"the compiled engine's steps {where} differ from MuJoCo's by {error:.0%}"

@@ -1,5 +1,7 @@
 """What the engine lacks. Contacts and sensors are refused where they are traced."""
 
+from typing import Any
+
 import mujoco
 import numpy as np
 from mujoco import mjtDisableBit, mjtEnableBit, mjtIntegrator
@@ -20,7 +22,7 @@ def refuse_uncovered(model: mujoco.MjModel) -> None:
         raise Unsupported(", ".join(lacking))
 
 
-def _parts(model: mujoco.MjModel) -> dict[str, object]:
+def _parts(model: mujoco.MjModel) -> dict[str, Any]:
     return {
         "a model without joints": not model.njnt,
         "joints on a mocap body": model.body_mocapid[model.body_rootid[model.jnt_bodyid]] >= 0,
@@ -40,7 +42,7 @@ def _parts(model: mujoco.MjModel) -> dict[str, object]:
     }
 
 
-def _options(model: mujoco.MjModel) -> dict[str, object]:
+def _options(model: mujoco.MjModel) -> dict[str, Any]:
     option = model.opt
     integrator = mjtIntegrator(option.integrator).name.removeprefix("mjINT_").lower()
     found = {
@@ -62,7 +64,7 @@ def _options(model: mujoco.MjModel) -> dict[str, object]:
     return found
 
 
-def _actuators(model: mujoco.MjModel) -> dict[str, object]:
+def _actuators(model: mujoco.MjModel) -> dict[str, Any]:
     on_joints = np.isin(
         model.actuator_trntype,
         [int(mujoco.mjtTrn.mjTRN_JOINT), int(mujoco.mjtTrn.mjTRN_JOINTINPARENT)],

@@ -72,7 +72,7 @@ class Dynamics:
         damping = model.dof_damping[dofs] + leverage @ model.actuator_damping[motors]
         drive, servo_damping = 0.0, 0.0
         for motor in motors:
-            torque, slope = self._drive(motor, link.qpos[0], link.qvel[0])
+            torque, slope = self._drive(int(motor), link.qpos[0], link.qvel[0])
             drive, servo_damping = drive + torque, servo_damping - slope
         if len(motors) and model.jnt_actfrclimited[joint]:
             drive, servo_damping = _clamp(drive, servo_damping, *model.jnt_actfrcrange[joint])

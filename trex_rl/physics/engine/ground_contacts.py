@@ -41,8 +41,8 @@ class GroundContacts:
         self._velocities = Array(self._program, len(self._links), 6)
         self._accelerations = Array(self._program, len(self._links), 6)
         self._equations = Array(self._program, len(self._links), 21 + 6)
-        for row, link in enumerate(self._links):
-            self._velocities[row] = kinematics.velocity(link)
+        for place, link in enumerate(self._links):
+            self._velocities[place] = kinematics.velocity(link)
         origin = kinematics.origin(self._links[0] if self._links else WORLD)
         grounds = find_grounds(model, memory, sorted({other for _, other in pairs}), origin)
         self._place_probes(grounds)
@@ -56,8 +56,8 @@ class GroundContacts:
 
     def add_to(self, equations: Equations, revising: Condition) -> None:
         """Lanes that are `revising` first take the better guesses of the last `review`."""
-        for row, link in enumerate(self._links):
-            self._equations[row] = _pack(equations.inertias[link], equations.forces[link])
+        for place, link in enumerate(self._links):
+            self._equations[place] = _pack(equations.inertias[link], equations.forces[link])
         for table, records, _ in self._lists:
             with self._program.each(0, records.count()) as row:
                 guess = where(revising, records.get(row, "better"), records.get(row, "guess"))
@@ -68,15 +68,15 @@ class GroundContacts:
                 force = algebra.force_at(mass @ records.get(row, "target"), point)
                 link_row = table.index("link", records.key(row))
                 self._equations.add(link_row, _pack(algebra.inertia_at(mass, point), force))
-        for row, link in enumerate(self._links):
-            packed = self._equations[row]
+        for place, link in enumerate(self._links):
+            packed = self._equations[place]
             equations.inertias[link] = algebra.from_upper_half(packed[:21], 6)
             equations.forces[link] = packed[21:]
 
     def review(self, found: Accelerations) -> Scalar:
         """Finds better guesses. Returns by how much force the present ones were wrong."""
-        for row, link in enumerate(self._links):
-            self._accelerations[row] = found.links[link]
+        for place, link in enumerate(self._links):
+            self._accelerations[place] = found.links[link]
         total = Variable(self._program)
         for table, records, _ in self._lists:
             with self._program.each(0, records.count()) as row:

@@ -48,30 +48,30 @@ class LinkContacts:
         frames = {geom: kinematics.geom(geom) for geom in geoms}
         self._links = sorted({frame.link for frame in frames.values()})
         self._segments = Array(program, len(geoms), 6)
-        for row, geom in enumerate(geoms):
+        for place, geom in enumerate(geoms):
             if model.geom_type[geom] not in ROUND:
                 raise Unsupported(f"contacts between {describe(model, geom)} and another link")
-            self._segments[row] = [*frames[geom].position, *frames[geom].rotation[:, 2]]
+            self._segments[place] = [*frames[geom].position, *frames[geom].rotation[:, 2]]
         rows = []
         for (a, b), pair in pairs.items():
-            row = {**contact_settings(model, memory, a, b, pair), **sensors.signs(a, b)}
-            row["other_friction"] = memory.row("geom_friction", b, 0)
-            row["reach"] = model.geom_rbound[[a, b]].sum() + row["margin"]
+            entry = {**contact_settings(model, memory, a, b, pair), **sensors.signs(a, b)}
+            entry["other_friction"] = memory.row("geom_friction", b, 0)
+            entry["reach"] = model.geom_rbound[[a, b]].sum() + entry["margin"]
             for side, geom in (("a", a), ("b", b)):
                 capsule = model.geom_type[geom] == mujoco.mjtGeom.mjGEOM_CAPSULE
-                row[f"geom_{side}"] = geoms.index(geom)
-                row[f"link_{side}"] = self._links.index(frames[geom].link)
-                row[f"radius_{side}"] = model.geom_size[geom, 0]
-                row[f"half_{side}"] = model.geom_size[geom, 1] * capsule
-            rows.append(row)
+                entry[f"geom_{side}"] = geoms.index(geom)
+                entry[f"link_{side}"] = self._links.index(frames[geom].link)
+                entry[f"radius_{side}"] = model.geom_size[geom, 0]
+                entry[f"half_{side}"] = model.geom_size[geom, 1] * capsule
+            rows.append(entry)
         self._table, self._records = Table(program, rows), Records(program, len(rows))
         self._motions, self._responses, self._forces = (
             Array(program, len(self._links), 6) for _ in range(3)
         )
-        for row, link in enumerate(self._links):
-            self._motions[row] = kinematics.velocity(link)
-        with program.each(0, len(rows)) as pair:
-            self._collide(pair)
+        for place, link in enumerate(self._links):
+            self._motions[place] = kinematics.velocity(link)
+        with program.each(0, len(rows)) as candidate:
+            self._collide(candidate)
 
     def add_to(self, equations: Equations, revising: Condition) -> None:
         """Lanes that are `revising` start from the forces that the last pass ended with."""
@@ -82,8 +82,8 @@ class LinkContacts:
             records.set(row, "start", pushes)
             records.set(row, "pushes", pushes)
             self._apply(row, pushes)
-        for row, link in enumerate(self._links):
-            equations.forces[link] = equations.forces[link] + self._forces[row]
+        for place, link in enumerate(self._links):
+            equations.forces[link] = equations.forces[link] + self._forces[place]
 
     def resolve(self, factors: Factorisation, found: Accelerations) -> Accelerations:
         """Improves the forces, and returns the accelerations with those."""
@@ -96,13 +96,13 @@ class LinkContacts:
             program.when(program.emit(f"icmp ne i64 {self._records.count()}, 0")),
             program.repeat(MOST_DESCENTS) as loop,
         ):
-            for row, link in enumerate(self._links):
-                self._motions[row] = links[link][0]
+            for place, link in enumerate(self._links):
+                self._motions[place] = links[link][0]
             slope, loop.again = self._choose_direction()
             with program.when(loop.again):
                 forces = [zeros(6) for _ in self._tree]
-                for row, link in enumerate(self._links):
-                    forces[link] = self._forces[row]
+                for place, link in enumerate(self._links):
+                    forces[link] = self._forces[place]
                 response = factors.solve(forces, [zeros(len(link.axes)) for link in self._tree])
                 length = self._descend(response, where(loop.again, slope, 0.0))
                 for array, part in zip(arrays, [*response.joints, *response.links], strict=True):
@@ -138,8 +138,8 @@ class LinkContacts:
     def _descend(self, response: Accelerations, slope: Scalar) -> Scalar:
         """Goes to the lowest cost along the direction. Returns the share of it that this takes."""
         records, curvature = self._records, Variable(self._program)
-        for row, link in enumerate(self._links):
-            self._responses[row] = response.links[link]
+        for place, link in enumerate(self._links):
+            self._responses[place] = response.links[link]
         with self._program.each(0, records.count()) as row:
             direction = records.get(row, "direction")
             moved = Pyramid.stored(records, row).along_edges(self._relative(self._responses, row))

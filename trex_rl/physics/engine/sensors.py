@@ -40,7 +40,7 @@ def write_other_sensors(
     found: Accelerations,
 ) -> None:
     """All but those of contacts."""
-    for sensor in np.flatnonzero(model.sensor_type != mjtSensor.mjSENS_CONTACT):
+    for sensor in np.flatnonzero(model.sensor_type != mjtSensor.mjSENS_CONTACT).tolist():
         target = model.sensor_objid[sensor]
         match mjtSensor(model.sensor_type[sensor]):
             case mjtSensor.mjSENS_JOINTPOS:
@@ -89,7 +89,7 @@ class ContactSensors:
     def __init__(self, model: mujoco.MjModel, memory: Memory) -> None:
         self._model, self._memory = model, memory
         self._totals: dict[int, Array] = {}
-        for sensor in np.flatnonzero(model.sensor_type == mjtSensor.mjSENS_CONTACT):
+        for sensor in np.flatnonzero(model.sensor_type == mjtSensor.mjSENS_CONTACT).tolist():
             data, reduction, slots = model.sensor_intprm[sensor]
             covered = data == _FOUND or (data == _FORCE and reduction == _NET_FORCE)
             if not covered or slots != 1 or model.sensor_objtype[sensor] == mjtObj.mjOBJ_SITE:
