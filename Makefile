@@ -34,6 +34,7 @@ lint: .venv/.installed-dev
 
 bench: .venv/.installed-dev
 	$(BIN)/python -m benchmarks.throughput $(ARGS)
+	$(BIN)/python -m benchmarks.physics
 
 cluster-up: .venv/.installed
 	@$(BIN)/python cluster/local.py up --nodes $(NODES) --cpus $(CPUS)

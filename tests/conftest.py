@@ -7,8 +7,11 @@ for _name in list(os.environ):
     if _name.startswith(("RAY_", "WANDB_", "AWS_")):
         del os.environ[_name]
 _HOME = tempfile.mkdtemp(prefix="trex-home-")
+# Pytest's processes inherit this one, so that each model is compiled once in a run.
+_CACHE = os.environ.setdefault("TREX_RL_TEST_CACHE", os.path.join(_HOME, "cache"))
 os.environ.update(
     HOME=_HOME,
+    XDG_CACHE_HOME=_CACHE,
     NETRC=os.devnull,
     OMP_NUM_THREADS="1",
     AWS_EC2_METADATA_DISABLED="true",

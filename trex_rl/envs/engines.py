@@ -55,7 +55,5 @@ def _compiled_task(stage: Stage, streams: Streams) -> Task:
 def _checked_engine(model: mujoco.MjModel, robots: int) -> Simulator:
     from trex_rl.physics import CompiledBatch, agreement  # They load LLVM.
 
-    batch = CompiledBatch(model, robots)
-    if reason := agreement.check(model):
-        raise Unsupported(f"this model: {reason}")
-    return batch
+    agreement.require_agreement(model)
+    return CompiledBatch(model, robots)

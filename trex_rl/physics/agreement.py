@@ -28,11 +28,16 @@ class Comparison(NamedTuple):
 def check(model: mujoco.MjModel) -> str | None:
     """Why this model must train in MuJoCo, or None if the compiled engine may step it."""
     try:
-        errors, touching = compare(model)
+        require_agreement(model)
     except Unsupported as lacking:
-        return f"the compiled engine does not cover {lacking}"
+        return lacking.sentence
+    return None
+
+
+def require_agreement(model: mujoco.MjModel) -> None:
+    errors, touching = compare(model)
     if np.isinf(errors).any():
-        return "the compiled engine loses a state that MuJoCo keeps"
+        raise Unsupported("this model, of which it loses a state that MuJoCo keeps")
     touchers = [geom for geom, _ in find_pairs(model)[0]]
     meshes = (model.geom_type[touchers] == mujoco.mjtGeom.mjGEOM_MESH).any()
     for steps, limit, where in (
@@ -40,8 +45,9 @@ def check(model: mujoco.MjModel) -> str | None:
         (touching, WITH_MESHES if meshes else IN_CONTACT, "in contact"),
     ):
         if steps.any() and (error := np.median(errors[steps])) > limit:
-            return f"the compiled engine's steps {where} differ from MuJoCo's by {error:.0%}"
-    return None
+            raise Unsupported(
+                f"this model, whose steps {where} differ from MuJoCo's by {error:.0%}"
+            )
 
 
 def compare(
