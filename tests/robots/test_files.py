@@ -181,7 +181,7 @@ def paired(friction):
     return text.replace(
         "<worldbody>",
         f'<default><geom contype="0" conaffinity="0" condim="1"/></default>'
-        f'<contact>{"".join(pairs)}</contact>'
+        f"<contact>{''.join(pairs)}</contact>"
         '<worldbody><geom name="ground" type="plane" size="0 0 1"/>',
     )
 
