@@ -70,8 +70,8 @@ def test_heights_count_from_the_floor(stool, floor, level):
     assert model_warnings(path) == []
     np.testing.assert_allclose(moved.observe(), usual.observe(), atol=0.01)
     assert moved.motion().position[0, 2] == pytest.approx(0.22, abs=0.003)
-    moved.position[0, 2] -= 0.1
-    assert moved.assess()[1]
+    moved.qpos[0, 2] -= 0.15
+    assert moved.step(np.zeros((1, moved.model.nu))).terminated
 
 
 @pytest.mark.parametrize(
