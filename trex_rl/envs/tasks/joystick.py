@@ -18,7 +18,7 @@ from trex_rl.envs.observations.joystick import (
     make_encoder,
 )
 from trex_rl.envs.overlay import Overlay, command_overlay
-from trex_rl.envs.robots.anatomy import AnatomySettings
+from trex_rl.envs.robots.body_settings import AnatomySettings
 from trex_rl.envs.robots.go1.robot import Go1Robot
 from trex_rl.envs.robots.robot import Robot
 from trex_rl.envs.robots.servo_robot import robot_for
