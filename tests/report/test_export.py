@@ -1,4 +1,5 @@
 import csv
+import io
 import re
 import shutil
 import subprocess
@@ -8,15 +9,18 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from made_up import results, stored
+from made_up import log_curve, results, stored
 from markdown_it import MarkdownIt
+from matplotlib.figure import Figure
 from PIL import Image
 
+from trex_rl.envs.stage import Bound
 from trex_rl.report import escaping
 from trex_rl.report.comparison import compare
-from trex_rl.report.curves import styles
+from trex_rl.report.curves import curve, runs_of, styles
 from trex_rl.report.importances import importances
-from trex_rl.report.paper_figures import learning_figure
+from trex_rl.report.paper_figures import learning_figure, scores_figure
+from trex_rl.report.table import results_csv
 
 TEXTS = [r"\input{x}", "a_b%c&d|e", r"$\frac$#~^", "<b>*é*</b>[λ]--"]
 
@@ -109,6 +113,106 @@ def test_a_figure_draws_each_settings_seeds_in_a_style_of_its_own(tmp_path):
     assert notes == ["balance: No curve for ppo name=c: no training has been logged."]
 
 
+@pytest.fixture
+def ablation(tmp_path):
+    folder = tmp_path / "ablation"
+    made = [
+        *results("a", [5, 6, 7, 8, 9], folder, {"falls": 0, "watts": [50, 52, 54, 56, 58]}),
+        *results("b", [1, 2, 3, 4, 6], folder, {"falls": 0.5, "watts": None}),
+    ]
+    return stored(folder, made), made
+
+
+def test_tables_take_any_metrics_with_their_intervals(cli, ablation, tmp_path):
+    for name in ("t.md", "t.tex", "t.csv"):
+        cli("report", ablation[0], "--to", name, "--metric", "falls,watts")
+    first, second = np.reshape(rendered_cells((tmp_path / "t.md").read_text()), (2, -1))
+    assert list(first[:2]) == ["ppo name=a", "0 [0, 0.0198]"]
+    assert re.fullmatch(r"54 \[5[01]\S*, 5[78]\S*\]", first[2])
+    assert list(second[2:]) == ["-", "5"]
+    assert "Falls} & Watts & Seeds" in (tmp_path / "t.tex").read_text()
+    row = next(csv.DictReader((tmp_path / "t.csv").read_text().splitlines()))
+    assert float(row["watts_low"]) < float(row["watts"]) == 54 < float(row["watts_high"])
+
+
+def test_a_figure_of_final_scores_has_a_panel_per_metric(cli, ablation, tmp_path):
+    store, made = ablation
+    (comparison,) = compare(made)
+    figure, _ = scores_figure([comparison], ["falls", "watts"])
+    assert [axes.get_xlabel() for axes in figure.axes] == ["falls", "watts"]
+    seeds, interval, middle = (list(line.get_xdata()) for line in figure.axes[1].lines[:3])
+    assert (seeds, middle) == ([50, 52, 54, 56, 58], [54])
+    assert tuple(interval) == comparison.entries[0].interval_of("watts")
+    cli("report", store, "--to", "scores.png", "--scores")
+    assert Image.open(tmp_path / "scores.png").width == 975
+
+
+@pytest.mark.parametrize("seeds", [2, 5])
+def test_a_caption_gives_no_advice(cli, tmp_path, seeds):
+    gate = {"episode_length": Bound(min=0)}
+    made = [*results("a", [2] * seeds, "s", gate=gate), *results("b", [1] * seeds, "s", gate=gate)]
+    for result in made:
+        result.state.episodes = 30 if seeds == 2 else 3
+    advice = r"evaluation\.|takes"
+    assert re.search(advice, cli("report", stored("s", made), "--to", "t.md").out)
+    assert not re.search(advice, (tmp_path / "t.md").read_text())
+
+
+@pytest.mark.parametrize(
+    ("objective", "title"),
+    [("distance_covered", "distance covered, evaluated"), ("episode_return", "episode length")],
+)
+def test_returns_under_different_weights_are_drawn_only_on_request(tmp_path, objective, title):
+    made = [
+        *results("a", [9], tmp_path, objective=objective, reward={"alive": 1}),
+        *results("b", [5], tmp_path, objective=objective, reward={"alive": 100}),
+    ]
+    stored(tmp_path, made)
+    figure, notes = learning_figure(compare(made), "timesteps", None)
+    assert (figure.axes[0].get_ylabel().replace("\n", " "), len(figure.axes[0].lines), notes) == (
+        title,
+        2,
+        [],
+    )
+    _, (note,) = learning_figure(compare(made), "timesteps", "episode_return")
+    assert "different reward weights" in note
+
+
+def test_seeds_of_very_different_speeds_keep_their_curve_against_seconds(tmp_path):
+    made = results("a", [10, 10], tmp_path)
+    log_curve(made[0], pace=1.0), log_curve(made[1], pace=19.0)
+    line = curve(runs_of(compare(made)[0].entries[0]), "seconds", "episode_return")
+    assert (line.x[0], line.x[-1], line.middle[0], line.middle[-1]) == (10, 100, 1, 10)
+
+
+KINDS = ["html", "md", "tex", "csv", "pdf", "svg", "png"]
+
+
+@pytest.mark.parametrize("kind", [*KINDS, "urdf"])
+def test_an_export_replaces_only_an_earlier_one_of_its_kind(cli, ablation, tmp_path, kind):
+    store, file = ablation[0], tmp_path / f"mine.{kind}"
+    other = tmp_path / ("other.md" if kind != "md" else "other.tex")
+    cli("report", store, "--to", other)
+    theirs = [b"<robot/>", other.read_bytes()]
+    cli("report", store, "--to", file)
+    if kind in ("md", "tex"):
+        theirs += [file.read_bytes() + b"My notes.\n", file.read_bytes().replace(b"ppo", b"Ours")]
+    cli("report", store, "--to", file)
+    if kind in ("pdf", "svg", "png"):
+        Figure().savefig(file)
+        theirs.append(file.read_bytes())
+    for content in theirs:
+        file.write_bytes(content)
+        assert "so it stays" in cli("report", store, "--to", file, expect=2).err
+        assert file.read_bytes() == content
+
+
+def test_the_page_of_several_sweeps_spares_a_users_own_report(cli, ablation, sweep, tmp_path):
+    (tmp_path / "report.html").write_text("<!doctype html><title>Mine</title>")
+    assert "so it stays" in cli("report", ablation[0], sweep, expect=2).err
+    assert "so it stays" in cli("report", sweep, "--to", tmp_path, expect=2).err
+
+
 def test_another_ending_gets_the_page_and_says_so(cli, sweep, tmp_path):
     assert "gets the HTML page" in cli("report", sweep, "--to", "table.docx").err
     assert "<!doctype html>" in (tmp_path / "table.docx").read_text()[:30]
@@ -119,7 +223,11 @@ def test_another_ending_gets_the_page_and_says_so(cli, sweep, tmp_path):
     [
         ("--to a.pdf --metric episode_retrun", "Did you mean 'episode_return'"),
         ("--to a.tex --stage balanse", "Did you mean 'balance'"),
-        ("--to a.tex --metric episode_length", "for a figure"),
+        ("--to a.tex --metric episode_lenght", "Did you mean 'episode_length'"),
+        ("--to a.html --metric episode_length", "a table or a figure"),
+        ("--to a.tex --scores", "for a figure"),
+        ("--to a.pdf --scores --against seconds", "a figure of curves"),
+        ("--to a.pdf --metric episode_length,episode_return", "add --scores"),
         ("--to sweep/results.csv", "the sweep's own table"),
         ("--to a.html --watch", "cannot go with"),
         ("--watch --port 99999", "Cannot listen"),
@@ -157,3 +265,11 @@ def test_the_key_that_decides_the_score_is_the_important_one(kind, goal):
     assert list(found) == ["lr", "clip"]
     assert found["lr"] > 0.7
     assert importances(made[:3], ["clip", "lr"]) == {}
+
+
+def test_users_text_stays_text_in_the_table():
+    texts = ["=1+1", "@sum", "-x", 'a,"b"\nc']
+    made = [result for text in texts for result in results(text, [-1.5], init_from="pretrained")]
+    table = list(csv.DictReader(io.StringIO(results_csv(made))))
+    assert [row["name"] for row in table] == ["'=1+1", "'@sum", "'-x", 'a,"b"\nc']
+    assert (table[0]["episode_length"], table[0]["parent"]) == ("-1.5", "pretrained")

@@ -1,18 +1,14 @@
 """The page in a real browser: from a file and served, wide and on a phone."""
 
-import csv
-import io
 import shutil
-import threading
 from contextlib import contextmanager
-from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 import pytest
 from helpers import need_gl
-from made_up import results, stored
+from made_up import results, serving, stored
 from playwright.sync_api import expect, sync_playwright
 
 from trex_rl.envs.stage import Bound
@@ -22,7 +18,6 @@ from trex_rl.report import watch
 from trex_rl.report.comparison import compare
 from trex_rl.report.page import render_page
 from trex_rl.report.publish import publish
-from trex_rl.report.table import results_csv
 
 MARKUP = [
     '</script><script>document.title="changed"</script>',
@@ -31,6 +26,7 @@ MARKUP = [
 ]
 PHONE, WIDE = 390, 1280
 LOW, HIGH = [1, 2, 3, 4, 5], [11, 12, 13, 14, 15]
+pytestmark = pytest.mark.system
 expect.set_options(timeout=60_000)
 
 
@@ -88,7 +84,7 @@ def test_a_real_sweeps_report_draws_plays_and_links_with_no_network(browser, smo
             page.locator("option").first.get_attribute("value")
         )
         assert len(set(page.eval_on_selector_all("option", "all => all.map(o => o.value)"))) == 18
-        commands = page.locator("code").all_inner_texts()
+        commands = page.locator("code").all_text_contents()
         assert len(commands) == 18
         assert all("evaluation.episodes=2" in command for command in commands)
         files = linked_files(page)
@@ -125,11 +121,12 @@ def test_failures_blocks_gates_and_budgets_show(browser, tmp_path):
     ]
     tied[1][0].record.continues = tied[0][0].record.id
     behind = results("c", [1, 2], tmp_path, {"survival_rate": 1}, gate=gate, budget=1000)
+    behind[0].metrics["survival_rate"] = 0
     publish(stored(tmp_path, broken, *tied, behind, blocked))
     with opened(browser, tmp_path / "report.html") as page:
         ranking = rows_of(page.locator(".ranking").first)
         assert [row.split()[0] for row in ranking] == ["#1", "#1", "#3", "-"]
-        assert ranking[2].startswith("#3 ppo name=c 1.5 4 of 4 2 2/2 1k steps")
+        assert ranking[2].startswith("#3 ppo name=c 1.5 4 of 4 2 1/2 1k steps")
         text = page.inner_text("main")
         for words in (
             "survival_rate at least 0.8", "The budgets differ", "failed\tThe toy broke.",
@@ -137,6 +134,10 @@ def test_failures_blocks_gates_and_budgets_show(browser, tmp_path):
             "Scroll sideways",
         ):  # fmt: skip
             assert words in text
+        faults = page.locator("#top a[href='#troubles']").inner_text()
+        assert faults == "1 trial failed; 1 trial missed the gate; 1 trial blocked."
+        page.click("#top a[href='#trials']")
+        expect(page.locator("#trials h2")).to_be_in_viewport()
 
 
 def test_a_search_of_many_settings_leads_to_its_winner(browser, tmp_path):
@@ -157,10 +158,10 @@ def test_a_search_of_many_settings_leads_to_its_winner(browser, tmp_path):
         assert ranking[2].startswith("- the starting policy 0.5 ")
         bars = page.locator("#effects-1 .plot").first
         assert bars.evaluate("plot => plot.data[0].y") == ["ppo.lr", "ppo.clip"]
-        page.click("summary")
-        assert len(rows_of(page.locator("details"))) == 20
+        page.click("#stage-1 summary")
+        assert len(rows_of(page.locator("#stage-1 details"))) == 20
         page.get_by_text("Showing 20 of 24 settings").click()
-        assert len(rows_of(page.locator("details"))) == 24
+        assert len(rows_of(page.locator("#stage-1 details"))) == 24
 
 
 def test_several_sweeps_with_many_settings_scroll_and_save_on_a_phone(browser, cli, tmp_path):
@@ -191,18 +192,6 @@ def test_several_sweeps_with_many_settings_scroll_and_save_on_a_phone(browser, c
         assert "ppo name=9" in download.value.path().read_text()
 
 
-@contextmanager
-def serving(store):
-    with watch.page_server([store], 0) as server:
-        thread = threading.Thread(target=server.serve_forever, args=[0.05])
-        thread.start()
-        try:
-            yield server.server_address
-        finally:
-            server.shutdown()
-            thread.join()
-
-
 def test_a_watched_page_follows_the_sweep_and_keeps_its_place(browser, tmp_path, monkeypatch):
     monkeypatch.setattr(watch, "FRESH_SECONDS", 0)
     store = stored(tmp_path, results("a", HIGH, tmp_path), results("b", ["unfinished"], tmp_path))
@@ -220,24 +209,75 @@ def test_a_watched_page_follows_the_sweep_and_keeps_its_place(browser, tmp_path,
     assert not store.exists("report.html")
 
 
-def test_the_watcher_serves_only_linked_files_and_only_on_loopback(tmp_path):
-    (trial,) = results("a", [1], tmp_path)
-    store = stored(tmp_path, [trial])
-    trial.folder.write("video.mp4", b"0123456789")
-    with serving(store) as (host, port):
+def with_videos(made):
+    for result in made:
+        result.folder.write("video.mp4", b"A browser need not play it.")
+    return made
 
-        def get(path, **headers):
-            connection = HTTPConnection(host, port)
-            connection.request("GET", path, headers=headers)
-            answer = connection.getresponse()
-            return answer.status, answer.read()
 
-        assert host == "127.0.0.1"
-        video = "/" + get("/")[1].decode().split('<video src="')[1].split('"')[0]
-        assert get(video) == (200, b"0123456789")
-        assert get(video, Range="bytes=2-4") == (206, b"234")
-        assert get(video.replace("video.mp4", "state.json"))[0] == 404
-        assert get("/", Host="another-name")[0] == 403
+def assert_the_picker_names_the_video(page):
+    picked = page.locator("select").first.input_value()
+    assert page.locator("video").first.get_attribute("src") == picked
+
+
+def test_an_update_leaves_the_focus_the_selection_and_the_picks(browser, tmp_path, monkeypatch):
+    monkeypatch.setattr(watch, "FRESH_SECONDS", 0)
+    first = with_videos(results("a", HIGH, tmp_path))
+    store = stored(tmp_path, first, results("b", [1, "running"], tmp_path))
+    with serving(store) as (host, port), opened(browser, f"http://{host}:{port}/", WIDE) as page:
+        page.locator("select").first.select_option(index=0)
+        picked = page.locator("select").first.input_value()
+        page.locator("#trials summary").first.click()
+        page.locator("#trials summary").nth(1).focus()
+        page.evaluate("getSelection().selectAllChildren(document.querySelector('#trials code'))")
+        page.evaluate("window.focused = document.activeElement")
+        expect(page.locator("#faults")).to_have_count(0)
+        broken = results("b", [1, "failed"], tmp_path)
+        broken[1].state.error = "It broke."
+        stored(tmp_path, first, broken)
+        expect(page.locator("#faults")).to_have_text("1 trial failed.")
+        assert page.evaluate("focused.matches('summary') && document.activeElement === focused")
+        assert page.evaluate("getSelection().toString()") == first[0].record.command
+        assert page.locator("select").first.input_value() == picked
+        assert_the_picker_names_the_video(page)
+        followed = page.inner_text("#stage-1") + page.inner_text("#troubles")
+        page.reload()
+        assert page.inner_text("#stage-1") + page.inner_text("#troubles") == followed
+
+
+def test_after_back_the_picker_names_the_video_that_plays(browser, tmp_path):
+    publish(stored(tmp_path, with_videos(results("a", HIGH, tmp_path))))
+    with opened(browser, tmp_path / "report.html", WIDE) as page:
+        page.locator("select").first.select_option(index=0)
+        page.goto("about:blank")
+        page.go_back()
+        page.locator(".main-svg").first.wait_for()
+        assert_the_picker_names_the_video(page)
+
+
+def test_on_a_phone_tables_keep_their_first_column_and_commands_wrap(browser, tmp_path):
+    command = "trex-rl train " + " ".join(f"stage.reward.term{n}=0.001" for n in range(100))
+    publish(stored(tmp_path, results("a long name " * 3, HIGH, tmp_path, command=command)))
+    with opened(browser, tmp_path / "report.html") as page:
+        page.locator("#trials summary").first.click()
+        for box in page.locator(".scroll").all():
+            box.evaluate("box => box.scrollLeft = box.scrollWidth")
+            first = box.locator("td").first.bounding_box()
+            assert 0 <= first["x"] < first["x"] + first["width"] < PHONE / 2
+        code = page.locator("#trials code").first.bounding_box()
+        assert first["x"] + first["width"] <= code["x"] < code["x"] + code["width"] <= PHONE
+
+
+def test_the_page_draws_no_returns_of_different_reward_weights(browser, tmp_path):
+    made = [
+        results(str(weight), LOW, tmp_path, objective="distance_covered", reward={"alive": weight})
+        for weight in (1, 100)
+    ]
+    publish(stored(tmp_path, *made))
+    with opened(browser, tmp_path / "report.html", WIDE) as page:
+        assert "The reward weights differ" in page.inner_text("#learning-1")
+        titles = set(page.locator("#learning-1 .ytitle").all_text_contents())
+        assert titles == {"distance covered, evaluated", "episode length"}
 
 
 def test_users_text_stays_text_in_the_page(browser, tmp_path):
@@ -251,17 +291,9 @@ def test_users_text_stays_text_in_the_page(browser, tmp_path):
     store.write("report.html", render_page(compare(made), [store], Store(tmp_path)))
     with opened(browser, tmp_path / "report.html", 800) as page:
         assert page.title() != "changed"
-        assert set(page.locator("code").all_inner_texts()) == set(MARKUP)
+        assert set(page.locator("code").all_text_contents()) == set(MARKUP)
         assert page.locator("#effects-1 .xtick").all_text_contents() == MARKUP
         names = page.locator(".plot").first.locator(".legendtext").all_text_contents()
         assert [name.replace(" ", "") for name in names] == [
             f"pponame={text}".replace(" ", "") for text in MARKUP
         ]
-
-
-def test_users_text_stays_text_in_the_table():
-    texts = ["=1+1", "@sum", "-x", 'a,"b"\nc']
-    made = [result for text in texts for result in results(text, [-1.5], init_from="pretrained")]
-    table = list(csv.DictReader(io.StringIO(results_csv(made))))
-    assert [row["name"] for row in table] == ["'=1+1", "'@sum", "'-x", 'a,"b"\nc']
-    assert (table[0]["episode_length"], table[0]["parent"]) == ("-1.5", "pretrained")

@@ -10,7 +10,7 @@ import yaml
 from helpers import plan
 from hypothesis import given
 from hypothesis import strategies as st
-from made_up import log_curve, results, stored
+from made_up import results, stored
 
 import trex_rl
 from trex_rl.envs.stage import Bound
@@ -18,7 +18,6 @@ from trex_rl.experiment.storage.results import Result
 from trex_rl.files.store import Store
 from trex_rl.report import refresher
 from trex_rl.report.comparison import compare
-from trex_rl.report.gate_times import gate_time
 from trex_rl.report.publish import distinct, publish
 
 LOW, HIGH, HIGHER = [1, 2, 3, 4, 5], [11, 12, 13, 14, 15], [21, 22, 23, 24, 25]
@@ -69,7 +68,7 @@ def test_ties_share_a_rank():
         results("d", [9, 9, "failed"]),
     )
     assert [found.rank(entry) for entry in found.entries] == [1, 1, 3, None]
-    assert "2 settings tie for the lead" in found.verdict
+    assert "ppo name=a and ppo name=b tie for the lead" in found.verdict
 
 
 SEEDS = st.tuples(
@@ -158,29 +157,6 @@ def test_no_best_yaml_stays_without_a_winner(cli, tmp_path, scores, start, words
     assert ("\nthe starting policy " in printed) == bool(len(start))
     assert not (tmp_path / "best.yaml").exists()
     assert "best.yaml" not in printed + (tmp_path / "report.html").read_text()
-
-
-def test_a_gate_is_passed_at_the_evaluation_from_which_it_holds(tmp_path):
-    parent, child, never = gated("a", [1, 1, 1], [1, 1, 0], tmp_path)
-    child.parent = parent
-    survival = {2: 1, 4: 0.5, 7: 0.9, 9: 1}
-    for result in (child, never):
-        log_curve(result, {row: {"survival_rate": rate} for row, rate in survival.items()})
-    assert gate_time(child) == (70, 700, 30, 170, 1700)
-    assert gate_time(parent) == (100, 1000, 100, 100, 1000)
-    assert gate_time(never) is None
-
-
-def test_the_last_lines_compare_by_time_and_by_steps(cli, tmp_path):
-    quick, frugal = gated("quick", LOW[:2], 1, tmp_path), gated("frugal", LOW[:2], 1, tmp_path)
-    for result in quick:
-        result.state.seconds = 20
-    for result in frugal:
-        log_curve(result, {5: {"survival_rate": 1}})
-    stored(tmp_path, quick, frugal)
-    printed = cli("report", tmp_path).out
-    assert "ppo name=quick by time (0:20), ppo name=frugal by steps (500)" in printed
-    assert "up to 0:50 late" in printed
 
 
 @pytest.mark.parametrize(

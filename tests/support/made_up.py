@@ -1,14 +1,19 @@
 """Results with chosen scores, for the statistics and the report."""
 
+import asyncio
 import json
+import threading
+from contextlib import contextmanager
 from functools import cache
 
+from aiohttp import web
 from helpers import plan
 
 from trex_rl.experiment.storage.records import METRICS, Manifest, State
 from trex_rl.experiment.storage.results import EVALUATION, Result
 from trex_rl.files.digests import digest
 from trex_rl.files.store import Store
+from trex_rl.report import watch
 
 
 @cache
@@ -49,12 +54,12 @@ def results(name, scores, folder="nowhere", metrics=None, **changes):
     return made
 
 
-def log_curve(result, evaluations=None):
-    """A rising curve of 10 rows. `evaluations` holds the metrics of some, by their number."""
+def log_curve(result, evaluations=None, pace=10.0):
+    """A rising curve of 10 rows, `pace` seconds apart. `evaluations` holds some rows' metrics."""
     rows = [
         {
             "timesteps": 100 * row,
-            "seconds": 10.0 * row,
+            "seconds": pace * row,
             "episode_return": (result.score or 1) * row / 10,
             "episode_length": 5.0 * row,
             "reward/alive": 1.0,
@@ -78,3 +83,25 @@ def stored(folder, *groups):
         if not result.folder.exists(METRICS):
             log_curve(result)
     return store
+
+
+@contextmanager
+def serving(store):
+    """The server of `report --watch`, on a thread. Gives its host and port."""
+    loop, runner = asyncio.new_event_loop(), web.AppRunner(watch.application([store]))
+    thread = threading.Thread(target=loop.run_forever)
+    thread.start()
+
+    def wait_for(task):
+        asyncio.run_coroutine_threadsafe(task, loop).result()
+
+    try:
+        listener = watch.listen(0)
+        wait_for(runner.setup())
+        wait_for(web.SockSite(runner, listener).start())
+        yield listener.getsockname()
+    finally:
+        wait_for(runner.cleanup())
+        loop.call_soon_threadsafe(loop.stop)
+        thread.join()
+        loop.close()

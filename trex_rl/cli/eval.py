@@ -16,7 +16,6 @@ from trex_rl.envs.stage import Stage
 from trex_rl.evaluation.episodes import Evaluation, evaluate
 from trex_rl.evaluation.gates import gate_misses
 from trex_rl.evaluation.onnx_policy import OnnxPolicy
-from trex_rl.report.wording import figure
 from trex_rl.runtime.ray_startup import local_cpus
 
 
@@ -55,30 +54,24 @@ def run(arguments: argparse.Namespace) -> int:
         evaluate(OnnxPolicy(each), stage, episodes, config.seed, threads=min(local_cpus(), 8))
         for each in policies
     )
-    means, spreads = evaluation.means(), evaluation.spreads()
+    means = evaluation.means()
     if arguments.json:
         print(json.dumps(means, indent=1))
         return 0
     terminal = Terminal()
-    if stage.tests or rivals:
-        _show_cells(terminal, stage, evaluation, *rivals)
-    else:
-        table = plain_table(f"{stage.name}, {episodes} episodes", "mean", "std")
-        for name, mean in means.items():
-            table.add_row(name, figure(mean), figure(spreads[name]))
-        terminal.out.print(table)
+    _show_metrics(terminal, stage, evaluation, *rivals)
     if stage.gate:
         misses = gate_misses(stage.scaled_gate(), means, episodes)
         terminal.say(f"Gate missed: {'; '.join(misses)}." if misses else "Gate passed.")
     return 0
 
 
-def _show_cells(
+def _show_metrics(
     terminal: Terminal, stage: Stage, evaluation: Evaluation, rival: Evaluation | None = None
 ) -> None:
-    from trex_rl.report.cells import cell_rows, tally_cells
+    from trex_rl.report.cells import cell_rows, metric_rows, tally_cells
 
-    rows = cell_rows(stage, evaluation, rival)
+    rows = cell_rows(stage, evaluation, rival) if stage.tests or rival else metric_rows(evaluation)
     table = plain_table(f"{stage.name}, {len(evaluation):,} episodes", *list(rows[0])[1:])
     for row in rows:
         table.add_row(*row.values())

@@ -8,9 +8,11 @@ from trex_rl.cli.terminal import TABLE_ROWS, Terminal, plain_table
 from trex_rl.files.store import Store
 from trex_rl.report import summary
 from trex_rl.report.best import best_command, won_search
-from trex_rl.report.comparison import Comparison, Entry
-from trex_rl.report.next_steps import more_seeds
-from trex_rl.report.wording import figure
+from trex_rl.report.comparison import Comparison
+from trex_rl.report.conditions import gate_in_words
+from trex_rl.report.entries import Entry
+from trex_rl.report.next_steps import Step, more_seeds
+from trex_rl.report.wording import bracketed, figure
 
 
 def tables(comparison: Comparison) -> list[Table]:
@@ -22,7 +24,7 @@ def tables(comparison: Comparison) -> list[Table]:
             for entry in entries
         ],
         comparison.objective: [
-            f"{figure(entry.score)} {summary.interval(entry)}".strip() for entry in entries
+            f"{figure(entry.score)} {bracketed(entry.interval)}".strip() for entry in entries
         ],
         **{
             name: [figure(entry.typical(name)) for entry in entries]
@@ -42,10 +44,10 @@ def tables(comparison: Comparison) -> list[Table]:
 def lines_below(comparison: Comparison) -> Iterator[str]:
     if len(comparison.entries) > TABLE_ROWS:
         yield f"and {len(comparison.entries) - TABLE_ROWS} more settings in the report"
-    bounds = summary.gate_bounds(comparison)
+    bounds = gate_in_words(comparison.gate)
     yield summary.statistic(comparison) + f" The gate: {bounds}." * bool(bounds)
-    if race := summary.race(comparison, _shown(comparison)):
-        yield race
+    if fineness := summary.fineness(comparison.entries[:TABLE_ROWS]):
+        yield fineness
     if comparison.searched:
         yield (
             f"{len(comparison.searched)} settings searched; pruning saved "
@@ -58,13 +60,20 @@ def show_outcome(
     terminal: Terminal, comparisons: Sequence[Comparison], sources: Sequence[Store]
 ) -> None:
     """The rankings, any damaged files, and what to type next."""
-    terminal.show_comparisons(comparisons)
+    for comparison in comparisons:
+        for table in tables(comparison):
+            terminal.show("", table)
+        for line in lines_below(comparison):
+            terminal.say(line)
     terminal.show_damage(result for each in comparisons for result in each.results)
-    advice, command = more_seeds(comparisons, sources)
-    if advice:
-        terminal.say(f"\n{advice}\n  {command}")
+    if step := more_seeds(comparisons, sources):
+        show_step(terminal, step)
     if len(sources) == 1 and (won := won_search(comparisons)):
         terminal.say(f"\nTo train the winner:\n  {best_command(won, sources[0])}")
+
+
+def show_step(terminal: Terminal, step: Step) -> None:
+    terminal.say(f"\n{step.sentence}\n  {step.command}".rstrip())
 
 
 def _table(title: str, entries: list[Entry], columns: dict[str, list[str]]) -> Table:
@@ -81,5 +90,5 @@ def _shown(comparison: Comparison) -> list[Entry]:
 
 def _headline(comparison: Comparison) -> list[str]:
     """The few other metrics worth a column: the episode's length and what the gate reads."""
-    names = list(dict.fromkeys(["episode_length", *comparison.results[-1].record.gate]))[:3]
+    names = list(dict.fromkeys(["episode_length", *comparison.gate]))[:3]
     return [name for name in names if name != comparison.objective]

@@ -36,7 +36,7 @@ def best_command(comparison: Comparison, store: Store) -> str:
 
 
 def _as_sweep_file(comparison: Comparison, store: Store) -> str:
-    notes = (comparison.verdict, f"Train it with: {best_command(comparison, store)}")
+    notes = (comparison.finding, f"Train it with: {best_command(comparison, store)}")
     settings = dict(map(_as_item, _overrides(comparison.entries[0].results[0])))
     header = "".join(f"# {' '.join(note.splitlines())}\n" for note in notes)
     return header + yaml.safe_dump(settings, sort_keys=False, allow_unicode=True, width=10**6)

@@ -1,29 +1,46 @@
-"""A policy's headline metrics, test by test, alone or beside another's on the same episodes."""
+"""A policy's metrics with their intervals, alone or beside another's on the same episodes."""
 
 from collections import Counter
 
 import numpy as np
 
 from trex_rl.envs.stage import Stage
+from trex_rl.envs.task import Goal
 from trex_rl.evaluation.episodes import Evaluation
 from trex_rl.evaluation.metrics import headline_goals
-from trex_rl.report.statistics import CONFIDENCE, margin_of_mean
-from trex_rl.report.wording import EMPTY, tally
+from trex_rl.report.statistics import CONFIDENCE, Interval, difference_interval, mean_interval
+from trex_rl.report.wording import EMPTY, bracketed, figure, tally
+
+
+def metric_rows(evaluation: Evaluation) -> list[dict[str, str]]:
+    """Every metric, over the episodes that have it."""
+    rows, spreads = [], evaluation.spreads()
+    for name, mean in evaluation.means().items():
+        values = evaluation.column(name)
+        interval = None if mean is None else mean_interval(values[np.isfinite(values)])
+        rows.append({
+            "metric": name,
+            "mean": figure(mean),
+            "std": figure(spreads[name]),
+            "interval": bracketed(interval) or EMPTY,
+        })  # fmt: skip
+    return rows
 
 
 def cell_rows(stage: Stage, ours: Evaluation, rival: Evaluation | None) -> list[dict[str, str]]:
+    """The headline metrics, test by test."""
     rows = []
     for prefix in [f"{test}_" for test in stage.tests] or [""]:
         for name, goal in headline_goals(stage).items():
             values = ours.column(prefix + name)
-            row = {"metric": prefix + name, "mean": _with_margin(values)}
+            row = {"metric": prefix + name, "mean": _mean(values, mean_interval(values))}
             if rival:
                 theirs = rival.column(prefix + name)
-                gain = values - theirs if goal == "max" else theirs - values
+                difference = difference_interval(values, theirs)
                 row |= {
-                    "other": _with_margin(theirs),
-                    "difference": _with_margin(values - theirs),
-                    "verdict": _verdict(gain),
+                    "other": _mean(theirs, mean_interval(theirs)),
+                    "difference": _mean(values - theirs, difference),
+                    "verdict": _verdict(difference, goal),
                 }
             rows.append(row)
     return rows
@@ -31,19 +48,17 @@ def cell_rows(stage: Stage, ours: Evaluation, rival: Evaluation | None) -> list[
 
 def tally_cells(rows: list[dict[str, str]]) -> str:
     verdicts = tally(Counter(row["verdict"] for row in rows if "verdict" in row))
-    return f"{verdicts}. " * bool(verdicts) + f"± spans a {CONFIDENCE:.0%} interval of the mean."
+    brackets = f"Brackets hold a {CONFIDENCE:.0%} interval of the mean."
+    return f"{verdicts}. {brackets}" if verdicts else brackets
 
 
-def _verdict(gain: np.ndarray) -> str:
-    margin = margin_of_mean(gain)
-    if margin is None or abs(gain.mean()) <= margin:
+def _verdict(difference: Interval | None, goal: Goal) -> str:
+    if difference is None or difference[0] <= 0 <= difference[1]:
         return "too close"
-    return "better" if gain.mean() > 0 else "worse"
+    return "better" if (difference[0] > 0) == (goal == "max") else "worse"
 
 
-def _with_margin(values: np.ndarray) -> str:
+def _mean(values: np.ndarray, interval: Interval | None) -> str:
     if not np.isfinite(values).all():
         return EMPTY
-    margin = margin_of_mean(values)
-    mean = f"{values.mean() + 0.0:.4g}"
-    return mean if margin is None else f"{mean} ± {float(f'{margin:.2g}'):g}"
+    return f"{values.mean() + 0.0:.4g} {bracketed(interval)}".strip()

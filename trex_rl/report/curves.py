@@ -8,7 +8,9 @@ from plotly.colors import qualitative
 
 from trex_rl.experiment.storage.records import read_metrics
 from trex_rl.experiment.storage.results import Result
-from trex_rl.report.comparison import Comparison, Entry
+from trex_rl.report.comparison import Comparison
+from trex_rl.report.entries import Entry
+from trex_rl.report.gate_times import EVALUATED
 from trex_rl.report.statistics import interquartile_mean
 
 Rows = Sequence[Mapping[str, Any]]
@@ -16,7 +18,7 @@ COLOURS = qualitative.D3
 CURVE_POINTS = 80
 PLOTTED_SETTINGS = 8
 PLOTTED_SEEDS = 20
-TITLES = {
+_TITLES = {
     "timesteps": "environment steps",
     "seconds": "seconds of training",
     "episode_return": "training return",
@@ -34,8 +36,10 @@ class Curve(NamedTuple):
 
 
 def curve(seeds: Sequence[Rows], across: str, up: str, points: int = CURVE_POINTS) -> Curve | None:
+    """Seeds are matched by their steps, since they may have run at very different speeds."""
+    names = ("timesteps", across, up)
     lines = [
-        np.array([(row[across], row[up]) for row in rows if _has(row, across, up)]).T
+        np.array([[row[name] for name in names] for row in rows if _has(row, *names)]).T
         for rows in seeds
     ]
     lines = [line for line in lines if line.size]
@@ -43,9 +47,24 @@ def curve(seeds: Sequence[Rows], across: str, up: str, points: int = CURVE_POINT
         return None
     # Only where every seed has data: nothing is extrapolated.
     first, last = max(line[0, 0] for line in lines), min(line[0, -1] for line in lines)
-    x = np.linspace(min(first, last), last, points if last > first else 1)
-    y = np.array([np.interp(x, *line) for line in lines])
-    return Curve(x, interquartile_mean(y, 0), y.min(0), y.max(0), len(y))
+    steps = np.linspace(min(first, last), last, points if last > first else 1)
+    x, y = (np.array([np.interp(steps, line[0], line[axis]) for line in lines]) for axis in (1, 2))
+    return Curve(interquartile_mean(x, 0), interquartile_mean(y, 0), y.min(0), y.max(0), len(y))
+
+
+def comparable(comparison: Comparison) -> str:
+    """What to plot of its settings. Returns under different reward weights would mislead."""
+    if not comparison.rewards_differ:
+        return "episode_return"
+    if comparison.objective in ("episode_return", "episode_length"):
+        return "episode_length"
+    return EVALUATED + comparison.objective
+
+
+def axis_title(name: str) -> str:
+    if name.startswith(EVALUATED):
+        name = f"{name.removeprefix(EVALUATED)}, evaluated"
+    return _TITLES.get(name, name.replace("_", " "))
 
 
 def plotted_seeds(entry: Entry) -> list[Result]:
@@ -56,7 +75,14 @@ def plotted_seeds(entry: Entry) -> list[Result]:
 
 
 def runs_of(entry: Entry) -> list[Rows]:
-    return [read_metrics(result.folder) for result in plotted_seeds(entry)]
+    """The rows of each seed. A finished one's last row gets its final evaluation."""
+    runs: list[Rows] = []
+    for result in plotted_seeds(entry):
+        rows = read_metrics(result.folder)
+        if rows:
+            rows[-1] |= {EVALUATED + name: value for name, value in result.metrics.items()}
+        runs.append(rows)
+    return runs
 
 
 def why_no_curve(entries: Sequence[Entry], runs: Sequence[Sequence[Rows]], up: str) -> str:

@@ -1,6 +1,7 @@
 """One setting over its seeds: a row of a comparison."""
 
 import dataclasses
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -11,9 +12,12 @@ from statistics import fmean
 from trex_rl.experiment.storage.records import State
 from trex_rl.experiment.storage.results import Result
 from trex_rl.report import statistics
-from trex_rl.report.gate_times import GateTime, median_gate_time
+from trex_rl.report.conditions import by_version
+from trex_rl.report.gate_times import GateTime, GateTimes, gate_time, median_gate_time
 
 START = "the starting policy"
+RATES = ("success_rate", "survival_rate", "blow_up_rate", "falls")
+"""How the names of the bundled metrics end that are shares of episodes."""
 
 
 @dataclass
@@ -74,8 +78,8 @@ class Entry:
         return self.typical(self.results[0].record.objective)
 
     @cached_property
-    def interval(self) -> tuple[float, float] | None:
-        return statistics.interval(self.scores)
+    def interval(self) -> statistics.Interval | None:
+        return self.interval_of(self.results[0].record.objective)
 
     @property
     def steps(self) -> int:
@@ -87,18 +91,37 @@ class Entry:
         return fmean(result.state.seconds for result in self.done or self.results)
 
     @cached_property
+    def gate_times(self) -> GateTimes:
+        return list(map(gate_time, self.done))
+
+    @property
     def gate_time(self) -> GateTime | None:
-        return median_gate_time(self.done) if self.gates and self.passes_gate else None
+        return median_gate_time(self.gate_times) if self.gates and self.passes_gate else None
 
     def best_first(self) -> list[Result]:
         """The finished seeds."""
         return sorted(self.done, key=merit, reverse=True)
 
+    def values(self, metric: str) -> list[float]:
+        return [value for result in self.done if (value := result.metrics.get(metric)) is not None]
+
     def typical(self, metric: str) -> float | None:
-        values = [
-            value for result in self.done if (value := result.metrics.get(metric)) is not None
-        ]
+        values = self.values(metric)
         return float(statistics.interquartile_mean(values)) if values else None
+
+    def interval_of(self, metric: str) -> statistics.Interval | None:
+        seeds = [result for result in self.done if result.metrics.get(metric) is not None]
+        rate = all(_is_rate(result, metric) for result in seeds)
+        episodes = sum(result.state.episodes for result in seeds) if rate else 0
+        return statistics.interval(self.values(metric), episodes)
+
+
+def _is_rate(result: Result, metric: str) -> bool:
+    """By its name, or for a user's own metric, by being a whole number of the episodes."""
+    value = result.metrics[metric] or 0
+    events = value * result.state.episodes
+    whole = math.isclose(events, round(events), abs_tol=1e-6)
+    return 0 <= round(value, 6) <= 1 and (whole or metric.endswith(RATES))
 
 
 def merit(result: Result) -> tuple[bool, bool, float]:
@@ -109,14 +132,26 @@ def merit(result: Result) -> tuple[bool, bool, float]:
 
 
 def by_setting(results: Sequence[Result], labels: Mapping[str, str]) -> list[Entry]:
+    """A setting that several versions of trex-rl have trained gets an entry for each."""
     members = defaultdict(list)
     for result in results:
         members[result.record.setting].append(result)
-    entries = [Entry(labels[setting], seeds) for setting, seeds in members.items()]
-    varied = {entry.label.partition(" ")[0] for entry in entries if " " in entry.label}
-    for entry in entries:
-        if entry.label in varied:  # A bare "ppo" among "ppo lr=..." is the one that sets nothing.
-            entry.label += " (default)"
+    names = {setting: labels[setting] for setting in members}
+    varied = {label.partition(" ")[0] for label in names.values() if " " in label}
+    versions = {setting: by_version(seeds) for setting, seeds in members.items()}
+    trained = {
+        version
+        for groups in versions.values()
+        for version, seeds in groups.items()
+        if any(result.status == "done" for result in seeds)
+    }
+    entries = []
+    for setting, label in names.items():
+        if label in varied:  # A bare "ppo" among "ppo lr=..." is the one that sets nothing.
+            label += " (default)"
+        for version, seeds in versions[setting].items():
+            telling = len(versions[setting]) > 1 or (len(trained) > 1 and version in trained)
+            entries.append(Entry(label + f" (version {version or 'unknown'})" * telling, seeds))
     return entries
 
 

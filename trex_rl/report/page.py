@@ -18,17 +18,16 @@ from trex_rl.experiment.storage.results import VIDEO, Result, swept_keys
 from trex_rl.files.store import Store
 from trex_rl.report import curves, phases, plots, statistics, summary, wording
 from trex_rl.report.best import BEST, best_command, won_search
-from trex_rl.report.comparison import Comparison, Entry
-from trex_rl.report.curves import PLOTTED_SEEDS, PLOTTED_SETTINGS, TITLES
-from trex_rl.report.entries import short_labels
+from trex_rl.report.comparison import Comparison
+from trex_rl.report.conditions import gate_in_words
+from trex_rl.report.curves import PLOTTED_SETTINGS
+from trex_rl.report.entries import Entry, short_labels
 from trex_rl.report.gate_times import lineage
 from trex_rl.report.importances import importances
-from trex_rl.report.next_steps import more_seeds
+from trex_rl.report.next_steps import more_seeds, work_left
 from trex_rl.report.table import TABLE
 from trex_rl.training.configs import CONFIG
 from trex_rl.training.policies import POLICY
-
-__all__ = ["FILMED_SETTINGS", "PLOTTED_SEEDS", "PLOTTED_SETTINGS", "render_page"]
 
 FILMED_SETTINGS = 6
 EXPLAINED_SETTINGS = 3
@@ -48,6 +47,7 @@ _TEMPLATES = jinja2.Environment(
 )
 _TEMPLATES.filters |= {
     "figure": wording.figure,
+    "bracketed": wording.bracketed,
     "duration": wording.duration,
     "counted": wording.counted,
     "rounded_count": wording.rounded_count,
@@ -55,6 +55,7 @@ _TEMPLATES.filters |= {
 _TEMPLATES.globals |= {
     "summary": summary,
     "phases": phases,
+    "gate_in_words": gate_in_words,
     "confidence": statistics.CONFIDENCE,
     "plotted": PLOTTED_SETTINGS,
     "shown_rows": SHOWN_ROWS,
@@ -77,6 +78,7 @@ def render_page(
         _section(comparison, numbers, terms, lambda result: files[id(result)].get("video"))
         for comparison, numbers in zip(comparisons, curves.styles(comparisons), strict=True)
     ]
+    steps = [*work_left(comparisons, sources), more_seeds(comparisons, sources)]
     won = won_search(comparisons) if len(sources) == 1 else None
     return _TEMPLATES.get_template("page.html").render(
         title=", ".join(source.name for source in sources),
@@ -86,7 +88,7 @@ def render_page(
         files=lambda result: files[id(result)],
         tables=[(source.name, link(source, TABLE)) for source in sources if source.exists(TABLE)],
         sections=sections,
-        more_seeds=more_seeds(comparisons, sources),
+        next_steps=filter(None, steps),
         best=won
         and sources[0].exists(BEST)
         and {"link": link(sources[0], BEST), "command": best_command(won, sources[0])},
@@ -107,14 +109,9 @@ def _section(
     swept = comparison.searched or comparison.entries
     keys = ["algorithm", *swept_keys(comparison.results)]
     measured = in_order(name for result in comparison.results for name in result.metrics)
-    learning = [
-        plots.curves(runs, across, up, (TITLES[across], TITLES[up]), series)
-        for across, up in (
-            ("timesteps", "episode_return"),
-            ("seconds", "episode_return"),
-            ("timesteps", "episode_length"),
-        )
-    ]
+    up = curves.comparable(comparison)
+    axes = dict.fromkeys([("timesteps", up), ("seconds", up), ("timesteps", "episode_length")])
+    learning = [plots.curves(runs, *names, series) for names in axes]
     histories = [(entry, _term_history(entry, terms)) for entry in top[:EXPLAINED_SETTINGS]]
     effects = [plots.effect(swept, key, comparison.objective) for key in keys]
     return {
@@ -125,7 +122,7 @@ def _section(
         else [],
         "tests": [name for name in measured if name not in EPISODE + EIGHT + FURTHER],
         "learning": list(filter(None, learning)),
-        "no_curve": curves.why_no_curve(top, runs, "episode_return"),
+        "no_curve": curves.why_no_curve(top, runs, up),
         "histories": [(entry, figure) for entry, figure in histories if figure],
         "terms": plots.reward_terms(runs, series),
         "footfalls": plots.footfalls(

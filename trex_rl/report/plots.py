@@ -11,11 +11,9 @@ import numpy as np
 from plotly.colors import hex_to_rgb
 
 from trex_rl.experiment.storage.results import shown
-from trex_rl.report.comparison import Entry
-from trex_rl.report.curves import COLOURS, CURVE_POINTS, Rows, curve
+from trex_rl.report.curves import COLOURS, CURVE_POINTS, Rows, axis_title, curve
+from trex_rl.report.entries import Entry
 from trex_rl.report.importances import is_logarithmic, last_score, swept_value
-
-__all__ = ["COLOURS", "CURVE_POINTS", "Figure", "Rows"]
 
 Figure = dict[str, Any]
 HEIGHT = 280
@@ -38,12 +36,11 @@ def curves(
     runs: Sequence[Sequence[Rows]],
     across: str,
     up: str,
-    titles: tuple[str, str],
-    series: Sequence[Series] = (),
+    series: Sequence[Series],
 ) -> Figure | None:
     """For each setting, the interquartile mean of its seeds, in a band from worst to best."""
     traces: list[dict[str, Any]] = []
-    for seeds, (name, shade) in zip(runs, series or _by_rank(runs), strict=True):
+    for seeds, (name, shade) in zip(runs, series, strict=True):
         line = curve(seeds, across, up)
         if line is None:
             continue
@@ -58,7 +55,7 @@ def curves(
             "x": _short(line.x), "y": _short(line.middle), "name": name, "legendgroup": name,
             "mode": "lines" if len(line.x) > 1 else "markers", "line": {"color": shade},
         })  # fmt: skip
-    return _with_legend(_figure(traces, *titles))
+    return _with_legend(_figure(traces, axis_title(across), axis_title(up)))
 
 
 def terms_over_training(
@@ -103,10 +100,10 @@ def terms_over_training(
     return figure
 
 
-def reward_terms(runs: Sequence[Sequence[Rows]], series: Sequence[Series] = ()) -> Figure | None:
+def reward_terms(runs: Sequence[Sequence[Rows]], series: Sequence[Series]) -> Figure | None:
     """What each term added per step over the last tenth of training."""
     traces: list[dict[str, Any]] = []
-    for seeds, (label, shade) in zip(runs, series or _by_rank(runs), strict=True):
+    for seeds, (label, shade) in zip(runs, series, strict=True):
         terms = defaultdict(list)
         for row in (row for rows in seeds for row in rows[-max(1, len(rows) // 10) :]):
             for name, value in row.items():
@@ -121,7 +118,7 @@ def reward_terms(runs: Sequence[Sequence[Rows]], series: Sequence[Series] = ()) 
 
 
 def footfalls(
-    contacts: Sequence[Mapping[str, list[list[float]]]], series: Sequence[Series] = ()
+    contacts: Sequence[Mapping[str, list[list[float]]]], series: Sequence[Series]
 ) -> Figure | None:
     traces: list[dict[str, Any]] = [
         {
@@ -136,9 +133,7 @@ def footfalls(
             "legendgroup": name,
             "showlegend": foot == 0,
         }
-        for place, (feet, (name, shade)) in enumerate(
-            zip(contacts, series or _by_rank(contacts), strict=True)
-        )
+        for place, (feet, (name, shade)) in enumerate(zip(contacts, series, strict=True))
         for foot, (side, spans) in enumerate(feet.items())
     ]
     figure = _figure(traces, "seconds; a bar is a foot on the ground", "")
@@ -229,10 +224,6 @@ def _with_legend(figure: Figure | None) -> Figure | None:
         "yanchor": "bottom", "tracegroupgap": 0, "traceorder": "normal", "maxheight": 0.8,
     }  # fmt: skip
     return figure
-
-
-def _by_rank(settings: Sequence[Any]) -> list[Series]:
-    return [Series(f"#{rank + 1}", colour(rank)) for rank in range(len(settings))]
 
 
 def _term_style(number: int) -> dict[str, Any]:

@@ -5,14 +5,12 @@ from collections.abc import Sequence
 
 from trex_rl.experiment.storage.results import Result, load_results
 from trex_rl.files.store import Store
-from trex_rl.report.best import BEST, write_best
+from trex_rl.report.best import write_best
 from trex_rl.report.comparison import Comparison, compare
+from trex_rl.report.conditions import judged_by, version
 from trex_rl.report.next_steps import store_command
 from trex_rl.report.page import render_page
-from trex_rl.report.refresher import IDLE_RATIO, REFRESH_SECONDS, kept_current
 from trex_rl.report.table import TABLE, results_csv
-
-__all__ = ["BEST", "IDLE_RATIO", "PAGE", "REFRESH_SECONDS", "TABLE", "kept_current", "publish"]
 
 PAGE = "report.html"
 
@@ -29,12 +27,15 @@ def publish(store: Store, command: Sequence[str] = (), verify: bool = False) -> 
     return comparisons
 
 
-def compare_all(stores: Sequence[Store], verify: bool = False) -> list[Comparison]:
-    return compare(distinct([result for store in stores for result in load_results(store, verify)]))
+def load_all(stores: Sequence[Store], verify: bool = False) -> list[Result]:
+    return distinct([result for store in stores for result in load_results(store, verify)])
 
 
 def distinct(results: Sequence[Result]) -> list[Result]:
-    """The same trial in two outputs is one seed's evidence, not two."""
+    """The same trial in two outputs is one seed's evidence, not two.
+
+    It is not the same if its test, its gate or the version that trained it differs.
+    """
     fingerprints = {
         result.record.setting: result.record.fingerprint
         for result in results
@@ -42,7 +43,7 @@ def distinct(results: Sequence[Result]) -> list[Result]:
     }
     names: dict[str, str] = {}
     taken: set[str] = set()
-    chosen: dict[tuple[str, int], Result] = {}
+    chosen: dict[tuple[str, int, str, str], Result] = {}
     for result in results:
         # An output shortens a fingerprint as far as it can, so two may differ in a setting's name.
         record = result.record
@@ -51,7 +52,7 @@ def distinct(results: Sequence[Result]) -> list[Result]:
         if whole not in names:
             names[whole] = whole if record.setting in taken else record.setting
             taken.add(record.setting)
-        key = (whole, record.seed)
+        key = (whole, record.seed, judged_by(record), version(result))
         if key not in chosen or chosen[key].status != "done":
             renamed = record.model_copy(update={"setting": names[whole]})
             chosen[key] = dataclasses.replace(result, record=renamed)

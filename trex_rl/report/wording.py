@@ -1,9 +1,10 @@
 """Numbers as people read them, the same in the terminal and in the report."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 EMPTY = "-"
+LISTED = 4
 
 
 def figure(value: float | None) -> str:
@@ -16,6 +17,24 @@ def figure(value: float | None) -> str:
         if abs(value) >= 100
         else f"{value:.3g}"
     )
+
+
+def bracketed(interval: tuple[float, float] | None) -> str:
+    """With more digits where the usual ones would make its ends look the same."""
+    if interval is None:
+        return ""
+    ends = [figure(end + 0.0) for end in interval]
+    if ends[0] == ends[1]:
+        ends = [f"{end + 0.0:,.6g}" for end in interval]
+    return f"[{', '.join(ends)}]"
+
+
+def listed(names: Sequence[str], joint: str = "and") -> str:
+    """Such as "a, b and c". A long list ends with how many more there are."""
+    if len(names) > LISTED:
+        names = [*names[: LISTED - 1], f"{len(names) - LISTED + 1:,} more"]
+    *first, last = names
+    return f"{', '.join(first)} {joint} {last}" if first else last
 
 
 def duration(seconds: float) -> str:

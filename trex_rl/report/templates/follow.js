@@ -1,28 +1,76 @@
-// Replaces only the sections that have changed, so that the reader's place and videos stay.
+// Patches the page in place, so that the reader's focus, selection, videos and zoom all stay.
 const PAUSE = 3000;
-const sources = new Map();
 
-function swap(old, fresh) {
-  for (const [selector, keep] of [
-    ["details", (from, to) => to.open = from.open],
-    [".table", (from, to) => to.className = from.className],
-  ]) {
-    const before = old.querySelectorAll(selector);
-    fresh.querySelectorAll(selector).forEach((each, place) => before[place] && keep(before[place], each));
+function patch(old, fresh) {
+  if (old.nodeType !== Node.ELEMENT_NODE) {
+    if (old.data !== fresh.data) old.data = fresh.data;
+  } else if (old.matches(".plot")) {
+    patchPlot(old, fresh);
+  } else if (old.matches("select")) {
+    const picked = old.value;
+    patchChildren(old, fresh);
+    old.value = [...fresh.options].some(option => option.value === picked) ? picked : fresh.value;
+    showPickedSeed(old);
+  } else {
+    // The reader and page.js own the attributes of these.
+    if (!old.matches("details, video, .table")) patchAttributes(old, fresh);
+    patchChildren(old, fresh);
   }
-  const sideways = [...old.querySelectorAll(".scroll")].map(box => box.scrollLeft);
-  old.replaceWith(fresh);
-  fresh.querySelectorAll(".scroll").forEach((box, place) => box.scrollLeft = sideways[place] ?? 0);
-  retire(old);
 }
 
-function retire(section) {
-  section.querySelectorAll(".plot").forEach(plot => {
+function patchAttributes(old, fresh) {
+  for (const name of old.getAttributeNames()) {
+    if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+  }
+  for (const {name, value} of fresh.attributes) {
+    if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+  }
+}
+
+function kind(node) {
+  const special = ["plot", "table"].find(name => node.classList?.contains(name));
+  return [node.nodeName, node.id, special].join();
+}
+
+// Each new child takes over the first old one of its kind. Nodes are never moved, which would blur them.
+function patchChildren(parent, fresh) {
+  let next = parent.firstChild;
+  for (const child of fresh.childNodes) {
+    let match = next;
+    // White space matches only in place, or it would skip over the elements that are to stay.
+    if (child.nodeType === Node.ELEMENT_NODE) {
+      while (match && kind(match) !== kind(child)) match = match.nextSibling;
+    }
+    if (match && kind(match) === kind(child)) {
+      while (next !== match) next = retire(next);
+      patch(match, child);
+      next = match.nextSibling;
+    } else {
+      parent.insertBefore(document.importNode(child, true), next);
+    }
+  }
+  while (next) next = retire(next);
+}
+
+function patchPlot(plot, fresh) {
+  const script = plot.querySelector("script"), figure = fresh.querySelector("script").textContent;
+  if (script.textContent === figure) return;
+  script.textContent = figure;
+  plot.style.minHeight = fresh.style.minHeight;
+  plot.dataset.name = fresh.dataset.name;
+  if (plot.data) draw(plot);
+}
+
+// Returns the node after it.
+function retire(node) {
+  const next = node.nextSibling;
+  node.querySelectorAll?.(".plot").forEach(plot => {
     inView.unobserve(plot);
     Plotly.purge(plot);
   });
-  section.querySelectorAll(".scroll, table").forEach(box => widths.unobserve(box));
-  section.remove();
+  node.querySelectorAll?.(".scroll, table").forEach(box => widths.unobserve(box));
+  node.remove();
+  return next;
 }
 
 async function follow() {
@@ -30,28 +78,12 @@ async function follow() {
     const answer = await fetch(location.pathname);
     if (!answer.ok) throw new Error(answer.statusText);
     const page = new DOMParser().parseFromString(await answer.text(), "text/html");
-    const main = document.querySelector("main");
-    const stale = new Set(main.children);
-    let previous = null;
-    for (const section of [...page.querySelector("main").children]) {
-      const old = document.getElementById(section.id), source = section.outerHTML;
-      stale.delete(old);
-      if (!old || sources.get(section.id) !== source) {
-        sources.set(section.id, source);
-        const fresh = document.importNode(section, true);
-        if (old) swap(old, fresh);
-        else previous.after(fresh);
-        activate(fresh);
-      }
-      previous = document.getElementById(section.id);
-    }
-    stale.forEach(retire);
-    document.getElementById("lost").hidden = true;
+    patch(document.querySelector("main"), page.querySelector("main"));
+    activate();
   } catch {
     document.getElementById("lost").hidden = false;
   }
   setTimeout(follow, PAUSE);
 }
 
-for (const section of document.querySelector("main").children) sources.set(section.id, section.outerHTML);
 setTimeout(follow, PAUSE);

@@ -17,12 +17,18 @@ function draw(plot) {
   const {data, layout} = JSON.parse(plot.querySelector("script").textContent);
   // A finger that is dragged over a plot means to scroll the page.
   if (navigator.maxTouchPoints) layout.dragmode = false;
-  Plotly.newPlot(plot, data, layout, {responsive: true, displayModeBar: false, showTips: false});
+  layout.uirevision = true;  // A zoom outlasts new data.
+  Plotly.react(plot, data, layout, {responsive: true, displayModeBar: false, showTips: false});
 }
 
-function activate(part) {
-  part.querySelectorAll(".plot").forEach(plot => inView.observe(plot));
-  part.querySelectorAll(".scroll, table").forEach(box => widths.observe(box));
+function activate() {
+  document.querySelectorAll(".plot").forEach(plot => plot.data || inView.observe(plot));
+  document.querySelectorAll(".scroll, table").forEach(box => widths.observe(box));
+}
+
+function showPickedSeed(picker) {
+  const video = picker.closest("figure").querySelector("video");
+  if (video.getAttribute("src") !== picker.value) video.src = picker.value;
 }
 
 document.addEventListener("click", ({target}) => {
@@ -38,7 +44,7 @@ document.addEventListener("click", ({target}) => {
 });
 
 document.addEventListener("change", ({target}) => {
-  if (target.matches("select")) target.closest("figure").querySelector("video").src = target.value;
+  if (target.matches("select")) showPickedSeed(target);
 });
 
-activate(document);
+activate();
