@@ -48,8 +48,8 @@ def gate_in_words(gate: Mapping[str, Bound]) -> str:
 def version(result: Result) -> str:
     """The digest of the trex-rl that trained it, after those that trained what it started from."""
     source = result.continued or result.parent
-    earlier = version(source).split("+") if source else []
-    return "+".join(dict.fromkeys(filter(None, [*earlier, result.state.code])))
+    codes = f"{version(source) if source else ''}+{result.state.code}".split("+")
+    return "+".join(dict.fromkeys(filter(None, codes)))
 
 
 def by_version(seeds: Sequence[Result]) -> dict[str, list[Result]]:
@@ -78,7 +78,7 @@ def by_version(seeds: Sequence[Result]) -> dict[str, list[Result]]:
 
 def output_of(result: Result) -> str:
     """The root of the output that holds it."""
-    return result.folder.root.removesuffix(f"/{result.record.path}")
+    return result.folder.root.rpartition(f"/{result.record.path}")[0]
 
 
 def _bounds(gate: Mapping[str, Bound]) -> dict[str, Bound]:
