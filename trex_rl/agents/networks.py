@@ -89,10 +89,10 @@ def mlp(inputs: int, hidden: Sequence[int], outputs: int, output_gain: float) ->
 
 
 def outputs_of(
-    network: nn.Module, rows: Tensor, rough: bool = False, second_head: nn.Linear | None = None
+    network: Any, rows: Tensor, rough: bool = False, second_head: nn.Linear | None = None
 ) -> Tensor:
     """See `perceptron` for `rough`. A second head's outputs follow the network's own."""
-    layers = list(network) if isinstance(network, nn.Sequential) else [network]
+    layers = list(network) if second_head or type(network) is _Perceptron else [network]
     linear = [layer for layer in layers[::2] if type(layer) is _Linear]
     rectified = all(type(layer) is nn.ReLU for layer in layers[1::2])
     if not (rectified and len(layers) == 2 * len(linear) - 1):  # The user's own, or changed.

@@ -27,6 +27,8 @@ CRITIC_HEAD_START = 12
 """Rounds before an actor moves that came without its critic, as from an ONNX file."""
 QUIETENING = (0.6, 0.9)
 """The fractions of the budget between which a ceiling on the noise falls to `final_noise`."""
+CACHED_ROWS = 1024
+"""A pass over this many rows at a time stays in the CPU's cache."""
 
 
 class PPO(Agent):
@@ -176,7 +178,8 @@ class PPO(Agent):
 
     def _values(self, observations: Tensor) -> np.ndarray:
         """Exact, since an advantage is a small difference between two of them."""
-        standard = self.critic(observations).squeeze(1)
+        parts = observations.split(CACHED_ROWS)
+        standard = torch.cat([self.critic(rows) for rows in parts]).squeeze(1)
         return (standard * self.return_scale.std + self.return_scale.mean).cpu().numpy()
 
     def _improve_actor(

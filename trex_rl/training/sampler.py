@@ -34,7 +34,7 @@ class Sampler:
         self._blocks = [min(BLOCK, total - start) for start in starts]
         self._own = slice(first - starts[0], last - starts[0])
         """Its robots among those of its blocks."""
-        self._generators = random.spawn(len(range(0, last, BLOCK)))[first // BLOCK :]
+        self._generators = [random, *random.spawn((last - 1) // BLOCK)][first // BLOCK :]
         low, high = task.action_space.low, task.action_space.high
         self._centre, self._reach = (high + low) / 2, (high - low) / 2
         task.reset(np.arange(task.num_envs))
