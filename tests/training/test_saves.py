@@ -51,6 +51,12 @@ def test_a_users_file_is_never_replaced(tmp_path, walker, name):
     assert contents(tmp_path) == {name: b"mine: 1"}
 
 
+def test_a_save_replaces_every_file_of_the_one_before(tmp_path, walker):
+    for trainer in (walker, walker, toy()):
+        trainer.save(tmp_path)
+    assert len(contents(tmp_path)) == 3
+
+
 def test_a_save_of_the_last_release_is_replaced_and_the_users_files_stay(tmp_path):
     (trial,) = RELEASED.glob("trials/ppo-joystick-*")
     trials_own = shutil.ignore_patterns(".owner", "state.json", "metrics.jsonl", "e*.json")
@@ -73,6 +79,7 @@ def test_nothing_is_saved_into_a_sweep(tmp_path, place):
     assert contents(tmp_path) == before
 
 
+@pytest.mark.system
 @pytest.mark.parametrize("stop", [KeyboardInterrupt, SystemExit])
 def test_a_save_that_stops_at_any_point_leaves_the_old_one_or_the_new(
     tmp_path, monkeypatch, walker, stop

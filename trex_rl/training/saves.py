@@ -16,6 +16,7 @@ from trex_rl.training.configs import CONFIG, MODEL, SPACES, is_function_stage, r
 from trex_rl.training.policies import POLICY, STAGED
 
 _DEPLOY, _ABOUT_DEPLOY = "deploy", "deploy/policy.json"
+_DEPLOYED = (POLICY, "policy.json", "examples.json", "robot.mjz", "drive.py")
 
 
 def write_save(folder: Store, files: Mapping[str, bytes]) -> None:
@@ -64,7 +65,7 @@ def _earlier_save(folder: Store) -> list[str]:
         return []
     with suppress(OSError, ValueError, TypeError):
         if {"control_period", "start_pose"} <= set(folder.read_json(_ABOUT_DEPLOY)):
-            names += [f"{_DEPLOY}/{POLICY}", f"{_DEPLOY}/drive.py", _ABOUT_DEPLOY]
+            names += [f"{_DEPLOY}/{name}" for name in _DEPLOYED]
     return [*names, CONFIG]
 
 
