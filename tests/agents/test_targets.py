@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 import torch
-from helpers import TOY, config
+from composed import config
+from helpers import TOY
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 import torch
-from helpers import SMALL, TOY, config
+from composed import config
+from helpers import SMALL, TOY
 
 from trex_rl.agents.agent import Progress
 from trex_rl.agents.build import build_agent, build_policy

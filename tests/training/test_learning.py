@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 import safetensors.torch
 import torch
-from helpers import SMALL, TOY, config, streams
+from composed import config
+from helpers import SMALL, TOY, streams
 from pretend_gpu import CUDA, PretendGpu
 
 from trex_rl.agents.export import export_policy

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from helpers import config, streams
+from composed import config
+from helpers import streams
 
 from trex_rl.agents.build import build_policy
 from trex_rl.envs.streams import Purpose, Streams

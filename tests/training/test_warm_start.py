@@ -88,13 +88,14 @@ def test_a_fine_tune_moves_no_statistics_under_its_policy(tmp_path, name, source
     before, seen = normaliser.std, rollout.observations.reshape(-1, 83)
     seen = seen[normaliser(torch.tensor(seen)).abs().amax(1).numpy() < 7]  # None is clipped.
 
-    changed = rollout.observations * 0.9
-    changed[..., :10] = 20 * changed[..., :10] + 1  # These outgrow the parent's statistics,
+    spread = 1.2 * np.random.default_rng(0).standard_normal((16, 4, 83), np.float32) + 0.5
+    changed = normaliser.mean.numpy() + before.numpy() * spread
+    changed[..., :3] = 20 * changed[..., :3] + 1  # These outgrow the parent's statistics,
     changed[..., -1] = np.linspace(2, 6, 4)  # and the parent never saw this one vary.
     child.resume(child.checkpoint().tensors, 0, 0)
     for _ in range(5):
         child.agent.update_observation_statistics(rollout._replace(observations=changed))
     np.testing.assert_allclose(child.predict(seen), parent.predict(seen), atol=1e-3)
-    assert (normaliser.std == before)[10:-1].float().mean() > 0.9
-    assert normaliser(torch.tensor(changed))[..., [*range(10), -1]].abs().max() < 6
+    assert (normaliser.std == before)[3:-1].float().mean() > 0.9
+    assert normaliser(torch.tensor(changed))[..., [0, 1, 2, -1]].abs().max() < 6
     assert normaliser.std[-1] > 1

@@ -29,11 +29,11 @@ class AdvantageScaler(nn.Module):
         return outputs_of(self.network, observations, rough=True).squeeze(1) + USUAL_LOG_SPREAD
 
     def even_out(self, observations: Tensor, advantage: Tensor, power: float) -> Tensor:
-        """Centred advantages over their size to this power, as predicted before learning each."""
-        log_spread = torch.empty_like(advantage)
+        """Centred advantages over their predicted size to this power. Then learns from them."""
+        with torch.no_grad():
+            log_spread = self(observations)
         for rows in torch.randperm(len(advantage), device=advantage.device).chunk(STEPS):
             predicted = self(observations.index_select(0, rows))
-            log_spread.index_copy_(0, rows, predicted.detach())
             laplace_loss = predicted + advantage.index_select(0, rows).abs() * (-predicted).exp()
             self.adam.descend(laplace_loss.mean(), max_norm=1)
         weights = (power * (log_spread.median() - log_spread)).exp().clamp(max=MAX_WEIGHT)
