@@ -27,5 +27,5 @@ def update_under(policy: Policy, rows: Tensor, mirror: Mirror | None, inherited:
     normaliser.mean.copy_(mean.where(kept, normaliser.mean))
     normaliser.variance.copy_(variance.where(kept, normaliser.variance))
     weight, bias = policy.actor[0].parameters()
-    bias += weight @ (inherited * (normaliser.mean - mean) / std)[seen]
-    weight *= (normaliser.std / std).where(inherited, 1)[seen]
+    bias.add_(weight @ (inherited * (normaliser.mean - mean) / std)[seen])
+    weight.mul_((normaliser.std / std).where(inherited, 1)[seen])
