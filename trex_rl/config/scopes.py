@@ -3,8 +3,8 @@
 import copy
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from functools import lru_cache
+from itertools import groupby
 from typing import Any
 
 from omegaconf import OmegaConf
