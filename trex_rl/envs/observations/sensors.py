@@ -1,5 +1,6 @@
 """One observation with its noise and mirror image, and a list of them as a row of numbers."""
 
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -46,7 +47,8 @@ class Sensors:
     def __init__(
         self, env: Any, key: str, names: Sequence[str], known: Mapping[str, Observation]
     ) -> None:
-        self._env, self.parts = env, dict[str, Observation]()
+        self._owner: Any = weakref.ref(env)  # A cycle would keep a closed task's memory.
+        self.parts: dict[str, Observation] = {}
         for name in names:
             if not (name in known or is_reference(name)):
                 raise BadInputError(
@@ -62,9 +64,9 @@ class Sensors:
 
     def read(self) -> np.ndarray:
         """Without noise."""
-        rows = np.empty((self._env.num_envs, self.width), np.float32, order="F")
+        rows = np.empty((self._owner().num_envs, self.width), np.float32, order="F")
         for name, part in self.parts.items():
-            rows[:, self.columns[name]] = part(self._env)
+            rows[:, self.columns[name]] = part(self._owner())
         return rows
 
     def noise(self, stated: Mapping[str, float]) -> np.ndarray:
@@ -79,7 +81,7 @@ class Sensors:
         return [name for name, part in self.parts.items() if part.mirror is None]
 
     def mirror(self) -> Mirror:
-        mirrors = {name: part.mirror_in(self._env) for name, part in self.parts.items()}
+        mirrors = {name: part.mirror_in(self._owner()) for name, part in self.parts.items()}
         for name, mirror in mirrors.items():
             width = self.columns[name].stop - self.columns[name].start
             if len(mirror.index) != width:
