@@ -144,7 +144,7 @@ def sweep(slots: int, seconds: int, output: str) -> None:
 
     with (
         mock.patch("ray.tune.execution.tune_controller.PlacementGroupResourceManager", make_slots),
-        mock.patch("trex_rl.experiment.execution.sweep_run.slots_on", return_value=slots),
+        mock.patch("trex_rl.experiment.execution.capacity.slots_on", return_value=slots),
         mock.patch("trex_rl.experiment.execution.cluster.slots_on", return_value=slots),
     ):
         arguments = [

@@ -55,6 +55,7 @@ def test_a_trainer_loads_a_sweeps_trial(smoke):
     assert trex_rl.Trainer.load(best.folder).evaluate() == best.metrics
 
 
+@pytest.mark.system
 def test_the_example_script_trains_and_plots_and_a_second_sweep_follows(
     tmp_path, monkeypatch, capsys
 ):

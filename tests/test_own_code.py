@@ -88,6 +88,7 @@ def test_the_example_agent_learns_by_its_own_loss():
     assert not torch.equal(first, second)
 
 
+@pytest.mark.system
 def test_the_examples_run_in_a_sweep_with_a_remote_worker_and_an_edit_retrains(tmp_path, cli):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     assert all(len(file.read_text().splitlines()) < 40 for file in tmp_path.glob("examples/*.py"))
@@ -111,7 +112,7 @@ def test_the_examples_run_in_a_sweep_with_a_remote_worker_and_an_edit_retrains(t
 
     term.write_text(original.replace(", 1)", ", 0.0)"))
     printed = run(*command[:-1], cwd=tmp_path)
-    assert "Your code has changed since 1 of the trials" in printed.stderr
+    assert "Your code or its data has changed since 1 of the trials" in printed.stderr
     assert [(row["stage"], row["status"]) for row in rows(output)] == [
         ("balance", "done"), ("custom", "done"), ("balance", "done"),
     ]  # fmt: skip

@@ -1,7 +1,6 @@
 """Sweeps from Python: running one, and reading what it left."""
 
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -121,9 +120,11 @@ def sweep(*arguments: str, output: str | Path | None = None) -> SweepResult:
         arguments = (*arguments, f"output={spell(str(output))}")
     with tempfile.TemporaryDirectory() as folder:
         receipt = Path(folder, "output")
-        status, complaints = _run(["sweep", f"--output-to={receipt}", *map(str, arguments)])
+        status, complaints = _run(["sweep", f"--receipt={receipt}", *map(str, arguments)])
         if status == 2:
-            raise BadInputError(re.split("(?i)error: ", complaints, maxsplit=1)[-1].strip())
+            # An option that does not exist is refused before there is a receipt.
+            refusal = receipt.read_text(encoding="utf-8") if receipt.exists() else complaints
+            raise BadInputError(refusal.strip())
         print(complaints, end="", file=sys.stderr)
         if not receipt.exists() or status not in (0, 1):
             raise RuntimeError(f"The sweep ended with status {status}. {complaints}".strip())

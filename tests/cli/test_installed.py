@@ -8,6 +8,7 @@ import pytest
 from helpers import ROOT, SMALL, rows, run
 
 
+@pytest.mark.system
 def test_a_wheel_runs_a_search_from_an_unrelated_folder_and_touches_only_loopback(tmp_path):
     if not shutil.which("strace"):
         pytest.skip("needs strace")

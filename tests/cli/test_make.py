@@ -10,7 +10,14 @@ from scripts.check_platform import Machine, refusal, this_machine
 
 
 @pytest.mark.parametrize(
-    "seeds", ["seed=range(2)", "'seed=range(2)'", '"seed=choice(0, 1)"', "seed=0,1 ppo.hidden=[8]"]
+    "seeds",
+    [
+        "seed=range(2)",
+        *(
+            pytest.param(seeds, marks=pytest.mark.system)
+            for seeds in ("'seed=range(2)'", '"seed=choice(0, 1)"', "seed=0,1 ppo.hidden=[8]")
+        ),
+    ],
 )
 def test_make_passes_overrides_on_as_they_are_typed(tmp_path, seeds):
     arguments = (

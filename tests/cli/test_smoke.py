@@ -95,6 +95,7 @@ def test_status_and_dry_run_see_finished_work(smoke, cli):
     assert "Trials: 9 to run, 18 kept\nSteps:  18,432\n" in planned
 
 
+@pytest.mark.system
 def test_a_moved_folder_does_only_what_is_missing_and_force_retrains(smoke, tmp_path):
     output = shutil.copytree(smoke[0], tmp_path / "moved")
     command = [

@@ -13,6 +13,8 @@ from faults import Watched
 from helpers import SMALL, TOY, alive, finish, kill_tree, lines, rows, run, start, tree, wait_for
 from misbehaving import place
 
+pytestmark = pytest.mark.system
+
 
 def test_kills_and_signals_lose_no_work(tmp_path, cli, request):
     slow = ("++stage.env_kwargs.pause=0.006", "wandb.mode=disabled", "resources.max_concurrent=1")
@@ -72,13 +74,13 @@ def test_kills_and_signals_lose_no_work(tmp_path, cli, request):
     driver = resume()
     family = tree(driver)
     os.killpg(driver.pid, signal.SIGINT)  # As a terminal sends it.
-    assert "carries on" in finish(driver, expect=130).stdout
+    assert f"trex-rl resume {sweep.output}" in finish(driver, expect=130).stdout
     wait_for(lambda: not any(map(alive, family)), seconds=5)
     state = sweep.long()[1]
     assert state["saved_timesteps"] == state["timesteps"]
     sweep.note_loss()
 
-    run(*sweep.command, env=own_scratch | {"TOY_HURRIES": "1"})
+    run("resume", sweep.output, env=own_scratch | {"TOY_HURRIES": "1"})
     sweep.check_end()
     assert not list(scratch.glob("ray/session_*"))
 

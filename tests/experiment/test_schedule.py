@@ -1,26 +1,22 @@
 """The build graph and the search, with made-up scores written where a trial would write them."""
 
 import pytest
-from helpers import TOY
+from helpers import QUICK
 
-from trex_rl.experiment.execution.schedule import Schedule
 from trex_rl.experiment.execution.sweep import Sweep
 from trex_rl.experiment.planning.plan import Planner
+from trex_rl.experiment.planning.schedule import Schedule
 from trex_rl.experiment.search.draws import Search
-from trex_rl.experiment.storage.records import Manifest, State
+from trex_rl.experiment.storage.records import State
 from trex_rl.experiment.storage.results import load_results
 from trex_rl.files.store import Store
 
-SEARCH = [*TOY, "algorithm.lr=tag(log,interval(1e-5,1e-1))", "algorithm.epochs=2,4", "seed=0,1"]
+SEARCH = [*QUICK, "algorithm.lr=tag(log,interval(1e-5,1e-1))", "algorithm.epochs=2,4", "seed=0,1"]
 
 
 def opened(folder, *overrides):
-    sweep, store = Sweep(Planner([*overrides, "video.enabled=false"])), Store(folder)
-    schedule = Schedule(
-        store, Manifest.read(store) or Manifest(name="test", code=""), lambda _: None
-    )
-    for trial in [] if sweep.space else sweep.trials:
-        schedule.request(trial)
+    sweep = Sweep(Planner(["video.enabled=false", *overrides, f"output={folder}"]))
+    schedule = Schedule(sweep)
     return schedule, sweep.space and Search(sweep.space, schedule)
 
 
@@ -30,6 +26,7 @@ def complete(schedule, attempt, **metrics):
     state.activity, state.timesteps = "", int(attempt.until * attempt.trial.config.timesteps)
     if attempt.until < 1:
         state.rung_metrics[attempt.rung] = metrics
+        state.rung_scores[attempt.rung] = metrics[attempt.trial.record.objective]
     else:
         state.status, state.episodes = "done", 30
         folder.write_json("eval.json", metrics)
@@ -100,10 +97,9 @@ def test_retries_are_counted_only_while_no_progress_is_saved(tmp_path):
 def test_a_done_trial_keeps_its_result_when_a_later_addition_fails(tmp_path, more):
     schedule, _ = opened(tmp_path, "stage=balance")
     complete(schedule, schedule.next_attempt(), survival_rate=1, episode_length=900)
-    parent, child = Planner(["stage=balance,locomotion", more]).grid()
     for _ in range(2):  # Each new command tries again.
-        schedule = Schedule(schedule.store, schedule.manifest, lambda _: None)
-        schedule.request(child)
+        schedule, _ = opened(tmp_path, "stage=balance,locomotion", more)
+        parent, child = schedule.plan.grid
         schedule.ended(schedule.next_attempt().id, "broke", retry=False)
         result = schedule.request(parent)
         assert (result.status, result.score, result.note) == ("done", 900, "broke")

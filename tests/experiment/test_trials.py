@@ -5,7 +5,7 @@ from itertools import count
 
 import numpy as np
 import pytest
-from helpers import TOY, lines, plan
+from helpers import QUICK, lines, plan
 from in_process import Ran
 
 from trex_rl.errors import BadInputError
@@ -66,7 +66,7 @@ def test_an_axis_of_evaluations_trains_each_stage_once(tmp_path):
 def test_settings_whose_digests_collide_stay_apart_in_any_order(tmp_path, monkeypatch):
     monkeypatch.setattr(names, "SHORT", 1)
     rates = [f"{rate}e-5" for rate in range(1, 41)]
-    trials = plan(*TOY, f"algorithm.lr={','.join(rates)}", f"output={tmp_path}")
+    trials = plan(*QUICK, f"algorithm.lr={','.join(rates)}", f"output={tmp_path}")
     assert len({trial.record.id for trial in trials}) == 40
     twins = [
         rate
@@ -74,16 +74,18 @@ def test_settings_whose_digests_collide_stay_apart_in_any_order(tmp_path, monkey
         if trial.record.fingerprint[0] == trials[0].record.fingerprint[0]
     ]
     monkeypatch.chdir(tmp_path)
-    ids = [Ran(tmp_path, *TOY, f"algorithm.lr={rate}").results[0].record.id for rate in twins[::-1]]
+    ids = [
+        Ran(tmp_path, *QUICK, f"algorithm.lr={rate}").results[0].record.id for rate in twins[::-1]
+    ]
     assert len(set(ids)) == len(twins) > 1
-    assert Ran(tmp_path, *TOY, f"algorithm.lr={','.join(twins)}").steps == 0
+    assert Ran(tmp_path, *QUICK, f"algorithm.lr={','.join(twins)}").steps == 0
 
 
 def test_a_resume_does_not_give_back_the_time_since_the_checkpoint(tmp_path, monkeypatch):
     """The clock moves a second whenever it is read."""
     clock = count()
     monkeypatch.setattr(trial_run.time, "monotonic", lambda: next(clock))
-    limited = [*TOY, "timesteps=1000000", "time_limit=400", "checkpoint_every=1000"]
+    limited = [*QUICK, "timesteps=1000000", "time_limit=400", "checkpoint_every=1000"]
     whole = Ran(tmp_path / "whole", *limited).steps
     killed = Ran(
         tmp_path, *limited, stop=lambda state: 0 < 1.4 * state.saved_timesteps < state.timesteps
@@ -99,7 +101,7 @@ def test_a_start_from_a_file_is_the_trials_origin(tmp_path):
 
 @pytest.mark.parametrize("algorithm", ["ppo", "sac", "td3"])
 def test_a_finished_trial_goes_on_with_one_curve_and_keeps_its_first_result(tmp_path, algorithm):
-    arguments = [*TOY, f"algorithm={algorithm}"]
+    arguments = [*QUICK, f"algorithm={algorithm}"]
     arguments += ["algorithm.learning_starts=128"] * (algorithm != "ppo")
     first = Ran(tmp_path, *arguments).results[0]
     files = {file: file.read_bytes() for file in first.folder.local.iterdir()}
@@ -150,16 +152,16 @@ def test_an_extension_that_cannot_be_meant_is_refused(arguments, cause):
 
 
 def test_a_search_judges_only_actors_that_have_learnt_and_scores_its_start(tmp_path):
-    start = Ran(tmp_path / "start", *TOY).results[0]
+    start = Ran(tmp_path / "start", *QUICK).results[0]
     search = ["algorithm.lr=interval(1e-3,1e-2)", "search.trials=3", "search.rungs=1"]
     confirm = ["search.confirm=1", "search.confirm_seeds=1", "timesteps=1280"]
-    ran = Ran(tmp_path, *TOY, *search, *confirm, f"init_from={start.folder.location}/policy.onnx")
+    ran = Ran(tmp_path, *QUICK, *search, *confirm, f"init_from={start.folder.location}/policy.onnx")
     searched = [result for result in ran.results if result.record.role == "search"]
     assert len({json.dumps(result.state.rung_scores) for result in searched}) == 3
     assert searched[0].start_metrics == pytest.approx(start.metrics)
 
 
 def test_an_actor_that_never_learnt_is_named(tmp_path):
-    assert "before the actor began" in Ran(tmp_path, *TOY, "algorithm=sac").results[0].note
+    assert "before the actor began" in Ran(tmp_path, *QUICK, "algorithm=sac").results[0].note
     capped = ["algorithm=sac", "algorithm.max_wait_fraction=0.3"]
-    assert not Ran(tmp_path, *TOY, *capped).results[0].note
+    assert not Ran(tmp_path, *QUICK, *capped).results[0].note

@@ -21,6 +21,8 @@ ROOT = Path(__file__).parents[2]
 SUPPORT = Path(__file__).parent
 COMMAND = [sys.executable, "-m", "trex_rl"]
 TOY = ["stage=gym", "stage.env_id=toys:Reach-v0", "video.enabled=false", "evaluation.during=0"]
+QUICK = ["stage=gym", "stage.env_id=Pendulum-v1", "stage.max_episode_steps=5"]
+"""Unlike a toy, which is a user's code, it is planned without starting a process."""
 SMALL = [
     "algorithm.hidden=[16]",
     "algorithm.critic_hidden=[16]",

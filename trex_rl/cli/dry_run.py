@@ -1,50 +1,55 @@
 """`--dry-run`: the plan, and what it adds up to."""
 
-from collections import Counter
-
 from trex_rl.cli.terminal import Terminal
-from trex_rl.experiment.execution.capacity import slots
-from trex_rl.experiment.execution.sweep import Sweep
-from trex_rl.experiment.planning.estimate import estimate
-from trex_rl.experiment.planning.probe import ProbeError
-from trex_rl.experiment.planning.workload import Work, Workload
+from trex_rl.experiment.estimate.probe import ProbeError
+from trex_rl.experiment.estimate.rehearsal import Rehearsal
+from trex_rl.experiment.estimate.totals import estimate
+from trex_rl.experiment.execution import capacity
+from trex_rl.experiment.planning.sweep_plan import Plan
+from trex_rl.experiment.storage.records import MANIFEST, Record
+from trex_rl.experiment.storage.results import Result, load_results
 from trex_rl.report.wording import counted, disk_size, duration, rough_duration
 
 
-def show_plan(sweep: Sweep, address: str | None, terminal: Terminal, measuring: bool) -> None:
-    workload = Workload(sweep.store, sweep.config.force)
-    if sweep.space:
-        works = workload.of_search(sweep.space)
-        for each in sweep.planner.varying:
+def show_plan(plan: Plan, address: str | None, terminal: Terminal, measuring: bool) -> None:
+    earlier = load_results(plan.store) if plan.store.exists(MANIFEST) else []
+    outline = Rehearsal(plan, 1, lambda _: 1)
+    # The first turn of a trial tells what becomes of it.
+    running = {turn.attempt.id: turn.action for turn in reversed(outline.turns)}
+    resting = {key: each.status for key, each in outline.results.items() if key not in running}
+    if plan.space:
+        for each in plan.space.planner.varying:
             terminal.say(f"  {each.key}: {each.override.values}")
+        judged = (each for each in earlier if each.record.role == "search" and not plan.force)
+        resting |= {each.record.id: "done" for each in judged if each.record.id not in running}
     else:
-        works = workload.of_grid(sweep.trials)
-        terminal.say("\n".join(map(_line, works)))
-    counts = Counter("run" if work.runs else work.action for work in works)
-    blocked = f", {counts['blocked']:,} blocked by a gate" * bool(counts["blocked"])
-    about = "about " * bool(sweep.space and counts["run"])
+        actions = running | resting
+        terminal.say("\n".join(_line(each.record, actions[each.record.id]) for each in plan.grid))
+    blocked = list(resting.values()).count("blocked")
+    gated = f", {blocked:,} blocked by a gate" * bool(blocked)
+    about = "about " * bool(plan.space and running)
     terminal.say(
-        f"\nTrials: {counts['run']:,} to run, {counts['done']:,} kept{blocked}\n"
-        f"Steps:  {about}{sum(work.steps for work in works):,}"
+        f"\nTrials: {len(running):,} to run, {len(resting) - blocked:,} kept{gated}\n"
+        f"Steps:  {about}{sum(turn.steps for turn in outline.turns):,}"
     )
-    if measuring and counts["run"]:
-        _show_estimate(sweep, workload, works, address, terminal)
+    if measuring and running:
+        _show_estimate(outline, earlier, len(running), address, terminal)
 
 
-def _line(work: Work) -> str:
-    record = work.trial.record
+def _line(record: Record, action: str) -> str:
     swept = "".join(f" {key}={record.values[key]}" for key in record.swept)
     source = record.continues or record.parent
     after = f" after {source}" if source else ""
-    return f"  {work.action:6} {record.id}  {record.budget:,} steps{swept}{after}"
+    return f"  {action:6} {record.id}  {record.budget:,} steps{swept}{after}"
 
 
 def _show_estimate(
-    sweep: Sweep, workload: Workload, works: list[Work], address: str | None, terminal: Terminal
+    outline: Rehearsal, earlier: list[Result], count: int, address: str | None, terminal: Terminal
 ) -> None:
-    room, count = slots(sweep.resources, address), sum(work.runs for work in works)
+    requests = outline.plan.resources
+    room = capacity.slots(capacity.expected_nodes(address), requests) or capacity.limit(requests)
     try:
-        found = estimate(works, workload.earlier, room or count, sweep.planner.inputs.files)
+        found = estimate(outline, earlier, room or count)
     except ProbeError as error:
         terminal.warn(f"No estimate of disk and time: {error}")
         return
@@ -58,7 +63,7 @@ def _show_estimate(
     source = "earlier trials"
     if found.measured:
         source = "a short measurement on this machine's CPU"
-        if any(each.gpus or each.env_runners for each in sweep.resources):
+        if any(each.gpus or each.env_runners for each in requests):
             source += ", without GPUs or rollout workers"
     terminal.say(
         f"Disk:   about {disk_size(float(f'{found.size:.2g}'))}\n"

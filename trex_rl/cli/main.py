@@ -5,15 +5,17 @@ import importlib
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from trex_rl.errors import BadInputError
 from trex_rl.runtime.imports import heavy_imports
-from trex_rl.runtime.user_code import import_from_current_folder
+from trex_rl.runtime.user_code import import_from_current_folder, missing_code
 
 COMMANDS = {
     "sweep": "train algorithms, stages, seeds and settings, and compare them",
     "train": "train one trial; with -m, a sweep",
+    "resume": "finish what is unfinished in a sweep's output",
     "eval": "measure a policy",
     "view": "watch a policy or a model, or record it",
     "inspect": "show the feet, pose and servos that are worked out of a robot's file",
@@ -65,7 +67,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         command.add_arguments(parser)
         return int(command.run(parser.parse_intermixed_args(chosen.arguments)))
     except BadInputError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        hints = filter(None, (missing_code(Path(word)) for word in chosen.arguments))
+        print(f"Error: {error}", *hints, sep="\n", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130

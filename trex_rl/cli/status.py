@@ -4,6 +4,7 @@ import argparse
 from collections import Counter
 
 from trex_rl.cli.terminal import Terminal, plain_table, progress_table
+from trex_rl.experiment.execution.notices import resume_command
 from trex_rl.experiment.storage.lock import live_driver
 from trex_rl.experiment.storage.results import load_results
 from trex_rl.files.store import Store
@@ -20,7 +21,8 @@ def run(arguments: argparse.Namespace) -> int:
     store, terminal = Store(arguments.output), Terminal()
     results, driver = load_results(store, verify=True), live_driver(store)
     counts = Counter(result.status for result in results)
-    idle = "stopped; its command carries on" if counts["unfinished"] else "ended"
+    stopped = counts["unfinished"] or any(result.is_outdated for result in results)
+    idle = f"stopped; this carries on: {resume_command(store)}" if stopped else "ended"
     terminal.say(
         f"{store}: {phases(results, bool(driver))} ({f'running as {driver}' if driver else idle})"
     )

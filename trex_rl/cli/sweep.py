@@ -14,6 +14,7 @@ import shlex
 import shutil
 import sys
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from trex_rl.cli.config_views import INFO, Help, config_view, info_view
@@ -22,10 +23,12 @@ from trex_rl.cli.terminal import Terminal
 from trex_rl.config.files import primary_file
 from trex_rl.config.groups import Groups
 from trex_rl.errors import BadInputError
-from trex_rl.experiment.execution.machine import is_dashboard
+from trex_rl.experiment.execution.machine import check_place, is_dashboard
+from trex_rl.experiment.execution.notices import resume_command
 from trex_rl.experiment.execution.sweep import Sweep
-from trex_rl.experiment.execution.sweep_run import LOG
+from trex_rl.experiment.execution.sweep_run import LOG, Run, finished_run
 from trex_rl.experiment.planning.plan import Planner
+from trex_rl.experiment.planning.sweep_plan import Plan
 from trex_rl.report.refresher import kept_current
 from trex_rl.report.wording import counted
 from trex_rl.runtime.imports import heavy_imports
@@ -65,13 +68,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--config-name", "-cn", metavar="NAME", help="start from NAME.yaml in a --config-dir"
     )
-    parser.add_argument("--output-to", type=Path, help=argparse.SUPPRESS)  # For trex_rl.sweep.
+    # For trex_rl.sweep: a file that gets the output's location, or what was wrong with the input.
+    parser.add_argument("--receipt", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("--package", "-p", metavar="KEY", help="with --cfg, only this part")
     parser.add_argument("--resolve", action="store_true", help="with --cfg; it is always resolved")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    return carry_out(make_planner(arguments, "default"), arguments)
+    try:
+        return carry_out(make_planner(arguments, "default"), arguments)
+    except BadInputError as error:
+        if arguments.receipt:
+            arguments.receipt.write_text(str(error), encoding="utf-8")
+        raise
 
 
 def make_planner(arguments: argparse.Namespace, sweep: str | None) -> Planner:
@@ -85,8 +94,8 @@ def make_planner(arguments: argparse.Namespace, sweep: str | None) -> Planner:
 def carry_out(planner: Planner, arguments: argparse.Namespace) -> int:
     sweep = Sweep(planner)
     status = _carry_out(sweep, arguments)
-    if arguments.output_to:
-        arguments.output_to.write_text(sweep.store.location, encoding="utf-8")
+    if arguments.receipt:
+        arguments.receipt.write_text(sweep.store.location, encoding="utf-8")
     return status
 
 
@@ -102,11 +111,11 @@ def _carry_out(sweep: Sweep, arguments: argparse.Namespace) -> int:
     for warning in planner.inputs.warnings:
         terminal.warn(warning)
     if address is None or not arguments.dry_run:
-        sweep.check_place(address)
+        check_place(sweep.resources, address)
     if arguments.dry_run:
         from trex_rl.cli.dry_run import show_plan
 
-        terminal.say(f"{_describe(sweep)} into {sweep.store}")
+        terminal.say(_describe(sweep))
         show_plan(sweep, address, terminal, measuring=not getattr(arguments, "no_estimate", False))
         return 0
     if address and is_dashboard(address):
@@ -137,12 +146,17 @@ def _command(arguments: argparse.Namespace) -> list[str]:
 
 
 def train_here(
-    sweep: Sweep, address: str | None, terminal: Terminal, command: Sequence[str] = ()
+    plan: Plan, address: str | None, terminal: Terminal, command: Sequence[str] = ()
 ) -> int:
-    store = sweep.store
-    terminal.say(f"{_describe(sweep)} into {store}")
-    with kept_current(store, command), terminal.live():
-        ran = sweep.run(address, terminal)
+    terminal.say(_describe(plan))
+    with ExitStack() as with_ray:
+        with kept_current(plan.store, command), terminal.live():
+            ran = with_ray.enter_context(finished_run(plan, address, terminal))
+        return _conclude(ran, terminal, command)
+
+
+def _conclude(ran: Run, terminal: Terminal, command: Sequence[str]) -> int:
+    store = ran.store
     with heavy_imports():
         from trex_rl.cli.ranking import show_outcome
         from trex_rl.report.publish import PAGE, TABLE, publish
@@ -156,7 +170,7 @@ def train_here(
     if ran.tracker.where:
         terminal.say(f"W&B:    {ran.tracker.where}")
     if ran.interruption.signal:
-        terminal.say("Stopped. The same command carries on.")
+        terminal.say(f"Stopped. This carries on: {resume_command(store)}")
         return 128 + ran.interruption.signal
     failed = sum(result.status == "failed" for result in ran.schedule.results.values())
     if failed:
@@ -169,8 +183,11 @@ def train_here(
     return int(bool(failed or ran.problem))
 
 
-def _describe(sweep: Sweep) -> str:
-    if sweep.space:
-        settings = counted(sweep.space.settings.trials, "setting")
-        return f"A search of {settings} on {counted(len(sweep.planner.seeds), 'seed')}"
-    return counted(len(sweep.trials), "trial")
+def _describe(plan: Plan) -> str:
+    if plan.resumed:
+        return f"Resuming {plan.store}"
+    if plan.space:
+        settings = counted(plan.space.settings.trials, "setting")
+        seeds = counted(len(plan.space.planner.seeds), "seed")
+        return f"A search of {settings} on {seeds} into {plan.store}"
+    return f"{counted(len(plan.trials), 'trial')} into {plan.store}"

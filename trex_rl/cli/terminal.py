@@ -13,7 +13,7 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 
-from trex_rl.experiment.execution.schedule import Schedule
+from trex_rl.experiment.planning.schedule import Schedule
 from trex_rl.experiment.storage.results import Result
 from trex_rl.report.wording import duration, figure, tally
 

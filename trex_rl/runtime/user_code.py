@@ -3,6 +3,7 @@
 import ast
 import importlib
 import importlib.util
+import json
 import os
 import re
 import sys
@@ -95,24 +96,28 @@ def own_files(modules: Iterable[str]) -> dict[str, bytes]:
     return dict(sorted(files.items()))
 
 
-def code_digest(files: Mapping[str, bytes]) -> str | None:
-    """The same whichever line endings the files were saved with."""
+def code_digest(files: Mapping[str, bytes], data: Mapping[str, str] | None = None) -> str | None:
+    """The same whichever line endings the files were saved with. `data` holds digests by path."""
     texts = {path: content.decode("latin-1").splitlines() for path, content in files.items()}
-    return digest(texts, 16) if files else None
-
-
-def check_code_is(expected: str | None, modules: tuple[str, ...]) -> None:
-    if loaded_code_digest(modules) != expected:
-        raise BadInputError(
-            f"The code of {', '.join(modules)} has changed since the sweep began, or differs on "
-            "this node. Run the command again."
-        )
+    return digest([texts, data] if data else texts, 16) if files else None
 
 
 @cache
-def loaded_code_digest(modules: tuple[str, ...]) -> str | None:
+def loaded_files(modules: tuple[str, ...]) -> dict[str, bytes]:
     """Cached, as imports are: a process goes on with the code that it first saw."""
-    return code_digest(own_files(modules))
+    return own_files(modules)
+
+
+def missing_code(trial: Path) -> str:
+    """Where a sweep has kept a trial's modules, if they cannot be imported here."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        output = trial.resolve().parents[1]
+        record = json.loads((output / "sweep.json").read_bytes())["trials"][trial.resolve().name]
+        copy = output / "code" / record["user_code"]
+        names = {file.relative_to(copy).parts[0].removesuffix(".py") for file in copy.rglob("*.py")}
+        if gone := sorted(name for name in names if not own_location(name)):
+            return f"A copy of {', '.join(gone)} is in {copy}. Run the command from that folder."
+    return ""
 
 
 def own_location(top_module: str) -> Path | None:

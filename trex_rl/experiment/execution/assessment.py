@@ -12,7 +12,7 @@ from trex_rl.experiment.storage.records import (
     METRICS,
     State,
 )
-from trex_rl.experiment.storage.results import EPISODES, EVALUATION, VIDEO, whole_file
+from trex_rl.experiment.storage.results import EPISODES, EVALUATION, VIDEO, VIDEOS, whole_file
 from trex_rl.files.digests import digest
 from trex_rl.files.store import Store
 from trex_rl.heartbeat import delegated
@@ -31,7 +31,7 @@ class Assessment:
         """A short evaluation and a video, as columns for the latest row of metrics."""
         means = trainer.evaluation(INTERMEDIATE_EPISODES, Purpose.PRUNING).means()
         columns: dict[str, Any] = {f"eval/{name}": value for name, value in means.items()}
-        name = f"videos/{trainer.timesteps}.mp4"
+        name = f"{VIDEOS}/{trainer.timesteps}.mp4"
         return columns | ({"video": name} if self.film(policy, name) else {})
 
     def score_rung(self, trainer: Trainer, rung: str) -> None:
@@ -59,6 +59,8 @@ class Assessment:
         if whole_file(folder, self._state, VIDEO) is None:
             folder.remove(VIDEO)
         self._policies, self._episodes = set(policies), len(evaluation)
+        if self._state.status == "done":  # It stays in the table while it is filmed.
+            self._state.episodes = self._episodes
 
     def seal(self) -> None:
         """After `write_final` and the video, marks the trial as done."""

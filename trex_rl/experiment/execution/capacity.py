@@ -1,4 +1,4 @@
-"""How many trials can run at a time, asked before a sweep starts."""
+"""How many trials can run at a time."""
 
 import logging
 import math
@@ -6,20 +6,28 @@ import os
 from collections.abc import Collection, Iterable
 
 from trex_rl.config.schema import Resources
-from trex_rl.experiment.execution.machine import CONNECT_SECONDS, check_address, is_dashboard
+from trex_rl.experiment.execution.machine import (
+    CONNECT_SECONDS,
+    check_address,
+    is_dashboard,
+    is_loopback,
+)
 from trex_rl.runtime.ray_startup import QUIET, keep_ray_local, local_cpus
 
-
-def slots(requests: Collection[Resources], address: str | None) -> int | None:
-    """None if a cluster does not tell, or has no workers yet, and no limit is set."""
-    nodes = _nodes(address) if address else [{"CPU": local_cpus(), "GPU": math.inf}]
-    # Counting this machine's GPUs would load Ray or torch, so only its cores limit the plan.
-    fitting = min(slots_on(nodes, resources) for resources in requests)
-    limits = [fitting, *(resources.max_concurrent for resources in requests)]
-    return min(filter(None, limits), default=None)
+Node = dict[str, float]
 
 
-def slots_on(nodes: Iterable[dict[str, float]], resources: Resources) -> int:
+def slots(nodes: Collection[Node], requests: Collection[Resources]) -> int:
+    """Of the smallest trials. 0 if the nodes fit none."""
+    fitting = max(slots_on(nodes, resources) for resources in requests)
+    return min(fitting, limit(requests) or fitting)
+
+
+def limit(requests: Iterable[Resources]) -> int | None:
+    return min(filter(None, (resources.max_concurrent for resources in requests)), default=None)
+
+
+def slots_on(nodes: Iterable[Node], resources: Resources) -> int:
     """How many such trials these nodes can run at once."""
     learners, cpus = 0.0, 0.0
     for node in nodes:
@@ -29,9 +37,12 @@ def slots_on(nodes: Iterable[dict[str, float]], resources: Resources) -> int:
     return int(min(learners, cpus // resources.total_cpus))
 
 
-def _nodes(address: str) -> list[dict[str, float]]:
+def expected_nodes(address: str | None) -> list[Node]:
+    """Before a sweep starts. None if a cluster does not tell, or has no workers yet."""
+    if address is None:  # Counting this machine's GPUs would load Ray or torch.
+        return [{"CPU": local_cpus(), "GPU": math.inf}]
     os.environ.update(QUIET)
-    if address.startswith(("127.0.0.1:", "localhost:")):
+    if is_loopback(address):
         keep_ray_local()
     try:
         check_address(address)

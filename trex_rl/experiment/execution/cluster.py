@@ -1,10 +1,11 @@
 """Connects to Ray, and checks before any trial that a cluster can do the work."""
 
+import gc
 import os
 import tempfile
 import threading
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from trex_rl.experiment.execution.shipping import runtime_env
 from trex_rl.files.store import Store
 from trex_rl.runtime.processes import repeating
 from trex_rl.runtime.ray_startup import has_fixed_size, start_local_ray
+from trex_rl.runtime.user_data import copy_data
 
 PROBE_SECONDS = 120
 LOOK_SECONDS = 2
@@ -29,15 +31,23 @@ IN_JOB = "TREX_RL_IN_JOB"
 
 
 @contextmanager
-def connection(address: str | None, modules: Iterable[str]) -> Iterator[None]:
-    with tempfile.TemporaryDirectory() as folder:
+def connection(
+    address: str | None, modules: Iterable[str], data: Mapping[str, Path] | None = None
+) -> Iterator[None]:
+    """`modules` are the user's own, and `data` the files that travel with them."""
+    with tempfile.TemporaryDirectory() as name:
         try:
             if address is None:
                 start_local_ray()
+            elif IN_JOB in os.environ:
+                _join(address, None)
             else:
-                _join(address, None if IN_JOB in os.environ else runtime_env(Path(folder), modules))
+                environment = runtime_env(Path(name), modules)
+                copy_data(data or {}, Path(name))
+                _join(address, environment)
             yield
         finally:
+            gc.collect()  # Freeing a handle calls Ray, from whichever thread collects it.
             ray.shutdown()
 
 

@@ -8,7 +8,7 @@ import ray
 from ray.exceptions import RayActorError, RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from trex_rl.experiment.execution.attempt import Attempt
+from trex_rl.experiment.planning.trial import Attempt
 from trex_rl.experiment.storage.records import State
 from trex_rl.files.store import Store
 from trex_rl.heartbeat import cause_of_death, was_silent
@@ -40,13 +40,14 @@ def carried_result(error: BaseException | None) -> dict[str, Any] | None:
 
 def inquest(attempt: Attempt, error: BaseException | None) -> dict[str, Any]:
     """The result of an attempt whose process died. It asks the node, which can take seconds."""
-    if "low on memory" in str(error):
+    # Ray itself raises only subclasses. `surviving_memory_kills` makes this one.
+    if type(error) is RayActorError:
         return {"error": "Ray ended it because its node ran out of memory."}
     if isinstance(error, RayActorError) and error.actor_init_failed:
         return {"error": f"Its worker could not start: {str(error).strip().splitlines()[-1]}"}
     cause = None
     with suppress(OSError, RayError):
-        node = State.read(Store(attempt.output) / attempt.trial.record.path).node
+        node = State.read(Store(attempt.output) / attempt.path).node
         cause = _ask(node, attempt.token) if node else ""
     if cause is None:
         return {"error": "Its node was lost."}

@@ -11,9 +11,9 @@ from ray import tune
 from ray.tune.experiment import Trial
 from ray.tune.search import Searcher
 
-from trex_rl.experiment.execution.attempt import Attempt
 from trex_rl.experiment.execution.deaths import carried_result, inquest
 from trex_rl.experiment.execution.trainable import TrialActor
+from trex_rl.experiment.planning.trial import Attempt
 from trex_rl.runtime.ray_startup import session_folder, surviving_memory_kills
 
 # The trials' folders are the record. Tune's own snapshots grow with every trial and are never read.
@@ -35,7 +35,6 @@ class Driver(Protocol):
     @property
     def stopping(self) -> bool: ...
     def next_attempt(self) -> Attempt | None: ...
-    def reported(self, key: str, result: dict[str, Any]) -> None: ...
     def ended(self, key: str, result: dict[str, Any]) -> None: ...
     def tick(self, placed: int, waiting: list[Attempt]) -> None: ...
 
@@ -73,12 +72,11 @@ class _Attempts(_Unsaved, Searcher):
 
 
 class _Events(_Unsaved, tune.Callback):
-    def __init__(self, driver: Driver) -> None:
-        self.driver = driver
+    def __init__(self, driver: Driver, pool: ThreadPoolExecutor) -> None:
+        self.driver, self._pool = driver, pool
         self._live: list[Trial] = []
         self._seen = 0
         self._inquests: dict[str, Future[dict[str, Any]]] = {}
-        self._pool = ThreadPoolExecutor(8)
 
     def close_inquests(self) -> None:
         for key in [key for key, found in self._inquests.items() if found.done()]:
@@ -124,8 +122,13 @@ class _Stop(_Unsaved, tune.Stopper):
 def launch(driver: Driver, max_concurrent: int | None) -> None:
     waiting = min(max_concurrent or AUTOSCALING_DEMAND, AUTOSCALING_DEMAND)
     os.environ.update(TUNE_SETTINGS, TUNE_MAX_PENDING_TRIALS_PG=str(waiting))
-    events = _Events(driver)
-    with tempfile.TemporaryDirectory(dir=session_folder()) as scratch, surviving_memory_kills():
+    with (
+        tempfile.TemporaryDirectory(dir=session_folder()) as scratch,
+        surviving_memory_kills(),
+        # Its threads are joined here: one that calls Ray after its shutdown ends the process.
+        ThreadPoolExecutor(8) as pool,
+    ):
+        events = _Events(driver, pool)
         tune.Tuner(
             TrialActor,
             tune_config=tune.TuneConfig(

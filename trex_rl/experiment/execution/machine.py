@@ -17,6 +17,17 @@ def is_dashboard(address: str) -> bool:
     return address.startswith(("http://", "https://"))
 
 
+def is_loopback(address: str | None) -> bool:
+    return address is None or address.startswith(("127.0.0.1:", "localhost:"))
+
+
+def check_place(requests: Iterable[Resources], address: str | None) -> None:
+    if address:
+        check_address(address)
+    else:
+        _check_fits_here(requests)
+
+
 def check_address(address: str) -> None:
     """Ray itself would retry a dead address for minutes."""
     if address == "auto":
@@ -34,7 +45,7 @@ def check_address(address: str) -> None:
         raise BadInputError(f"Nothing answers at RAY_ADDRESS={address}: {error}.") from None
 
 
-def check_fits_here(requests: Iterable[Resources]) -> None:
+def _check_fits_here(requests: Iterable[Resources]) -> None:
     for resources in requests:
         if resources.total_cpus > local_cpus():
             raise BadInputError(

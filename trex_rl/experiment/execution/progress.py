@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
 
-from trex_rl.experiment.execution.attempt import Attempt
+from trex_rl.experiment.planning.trial import Attempt
 from trex_rl.experiment.storage.records import State
 from trex_rl.files.store import Store
 from trex_rl.runtime.processes import repeating
@@ -40,6 +40,6 @@ class Progress:
         batch, self._due = self._due[:READS_PER_SECOND], self._due[READS_PER_SECOND:]
         with suppress(OSError):  # The trials meet the same trouble, and tell of it.
             for attempt in batch:
-                if (state := State.read(self._store / attempt.trial.record.path)).activity:
+                if (state := State.read(self._store / attempt.path)).activity:
                     self._read.append((attempt, state))
         return 0 if self._store.local else REMOTE_SECONDS * len(batch) / max(1, len(self.running))

@@ -7,23 +7,26 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 from trex_rl.errors import BadInputError, is_disk_full
-from trex_rl.experiment.execution.attempt import Attempt
-from trex_rl.experiment.execution.capacity import slots_on
+from trex_rl.experiment.execution import capacity
+from trex_rl.experiment.execution.machine import check_writable, is_loopback
+from trex_rl.experiment.execution.notices import notices, resume_command
 from trex_rl.experiment.execution.permit import Permit
 from trex_rl.experiment.execution.progress import Progress
-from trex_rl.experiment.execution.schedule import Schedule
-from trex_rl.experiment.storage.records import Manifest, State, code_version
+from trex_rl.experiment.planning.schedule import Schedule
+from trex_rl.experiment.planning.sweep_plan import Plan
+from trex_rl.experiment.planning.trial import Attempt
+from trex_rl.experiment.storage.lock import driver_lock
+from trex_rl.experiment.storage.records import State
 from trex_rl.experiment.storage.results import Result
+from trex_rl.experiment.storage.versions import driver_versions
 from trex_rl.experiment.tracking.tracker import Tracker
+from trex_rl.files.store import Store
 from trex_rl.runtime.imports import heavy_imports
 from trex_rl.runtime.processes import Interruption, descendants, end_processes, output_to
-from trex_rl.runtime.ray_startup import remove_sessions
-
-if TYPE_CHECKING:
-    from trex_rl.experiment.execution.sweep import Sweep
+from trex_rl.runtime.ray_startup import keep_ray_local, remove_sessions
 
 LOG = "logs/ray.log"
 WAITING_NOTICE_SECONDS = 30
@@ -38,32 +41,32 @@ class Observer(Protocol):
     def progress(self, schedule: Schedule) -> None: ...
 
 
-def _edited_since(schedule: Schedule) -> int:
-    """How many trials yet to start have a stored twin that ran other code of the user's."""
-    ran = {
-        (record.command, record.user_code)
-        for key, record in schedule.manifest.trials.items()
-        if key not in schedule.results
-    }
-    new = (result.record for result in schedule.results.values() if not result.state.run_id)
-    asked = {record.command: record.user_code for record in new}
-    return len({command for command, code in ran if asked.get(command, code) != code})
+@contextmanager
+def finished_run(plan: Plan, address: str | None, observer: Observer) -> Iterator["Run"]:
+    """Runs the plan. Write its views inside the block, since Ray is shut down only after it.
+
+    Ray ends the whole process, without a word, if any thread calls it after its shutdown.
+    """
+    check_writable(plan.store)
+    if is_loopback(address):  # Otherwise Ray would swap that for this machine's outer address.
+        keep_ray_local()
+    with ExitStack() as lasting:
+        with driver_lock(plan.store) as lock_lost:
+            run = Run(plan, address, observer, lock_lost)
+            run.execute(lasting)
+        yield run
+    end_processes(descendants())
+    remove_sessions()
 
 
 class Run:
     def __init__(
-        self,
-        sweep: "Sweep",
-        address: str | None,
-        observer: Observer,
-        lock_lost: threading.Event | None = None,
+        self, plan: Plan, address: str | None, observer: Observer, lock_lost: threading.Event
     ) -> None:
-        self.sweep, self.store, self.observer = sweep, sweep.store, observer
-        self._address, self._lock_lost = address, lock_lost or threading.Event()
-        self.manifest = Manifest.read(self.store) or Manifest(
-            name=sweep.planner.name, code=code_version()
-        )
-        self.schedule = Schedule(self.store, self.manifest, self._settled)
+        self.plan, self.store, self.observer = plan, plan.store, observer
+        self._address, self._lock_lost = address, lock_lost
+        self.schedule = Schedule(plan, self._settled)
+        self.manifest = self.schedule.manifest
         self.interruption = Interruption(self._last_words)
         self.problem = ""
         """Why the sweep stopped before its end, other than by a signal."""
@@ -71,28 +74,33 @@ class Run:
         """How many trials the nodes can run at once."""
         self._search: Any = None
         self._progress, self._permit = Progress(self.store), Permit(self.store)
-        self.tracker = Tracker(self.store, sweep.config.wandb, observer.warn)
+        self.tracker = Tracker(self.store, plan.config.wandb, observer.warn)
+        self._versions = driver_versions()
+        self._resume = resume_command(self.store)
         self._last_placed = self._last_notice = time.monotonic()
 
-    def execute(self) -> None:
+    def execute(self, lasting: ExitStack) -> None:
+        """What must outlast the run, Ray and its log, is left on `lasting`."""
         self.interruption.listen()
         try:
-            self._plan()
-            with self._log(), ExitStack() as stack:
-                stack.callback(self._finish_tracking)
+            self._store_plan()
+            lasting.enter_context(_logging_to(self.store))
+            try:
                 for result in self.schedule.results.values():
                     if result.state.status == "done":
                         self.tracker.update(result)
                 if not self.finished:
-                    self._launch()
+                    self._launch(lasting)
+                if not self.stopping:
+                    self.schedule.end()
+            finally:
+                self.tracker.close(lambda: self.stopping)
         except OSError as error:
             if not is_disk_full(error):
                 raise
             self._disk_full()
         finally:
             self._permit.withdraw()
-        end_processes(descendants())
-        remove_sessions()
 
     @property
     def finished(self) -> bool:
@@ -110,18 +118,15 @@ class Run:
         with self._stop_if_unwritable():
             self._advance_search()
             if not self.stopping and (attempt := self.schedule.next_attempt()):
-                attempt = replace(attempt, permit=self._permit.name)
+                attempt = replace(attempt, permit=self._permit.name, versions=self._versions)
                 self._progress.running[attempt.id] = attempt
                 return attempt
         return None
 
-    def reported(self, key: str, result: dict[str, Any]) -> None:
-        if "state" in result:
-            self._note(key, State.model_validate_json(result["state"]))
-
     def ended(self, key: str, result: dict[str, Any]) -> None:
         self._progress.running.pop(key, None)
-        self.reported(key, result)
+        if "state" in result:
+            self._note(key, State.model_validate_json(result["state"]))
         if result.get("disk_full"):
             self._disk_full()
         if self.stopping and (result.get("error") or not result.get("done")):
@@ -155,76 +160,45 @@ class Run:
                 f"Waiting for {describe(resources)} ({now - self._last_placed:.0f} s so far)."
             )
 
-    def _plan(self) -> None:
-        manifest, sweep = self.manifest, self.sweep
-        started = set(self.store.names("trials"))
-        manifest.trials = {key: record for key, record in manifest.trials.items() if key in started}
-        for name, content in sweep.planner.inputs.files.items():
+    def _store_plan(self) -> None:
+        for name, content in self.plan.inputs.files.items():
             self.store.write(name, content, durable=True)
-        if sweep.space:
+        if self.plan.space:
             from trex_rl.experiment.search.draws import Search
 
-            self._search = Search(sweep.space, self.schedule, self.observer.warn)
+            self._search = Search(self.plan.space, self.schedule, self.observer.warn)
             self._search.advance()
-        else:
-            for trial in sweep.trials:
-                self.schedule.request(trial)
-        for damage in self.schedule.damage:
-            self.observer.warn(damage)
-        others = [
-            result
-            for result in self.schedule.results.values()
-            if result.state.code not in ("", code_version())
-        ]
-        if others:
-            self.observer.warn(
-                f"Another version of the code trained {len(others)} of the trials in {self.store}. "
-                "They are kept; force=true retrains them."
-            )
-        if edited := _edited_since(self.schedule):
-            self.observer.warn(
-                f"Your code has changed since {edited} of the trials in {self.store} ran, so they "
-                "are trained anew. The earlier ones stay in the table."
-            )
-        manifest.code = code_version()
-        manifest.write(self.store)
+        for notice in notices(self.schedule):
+            self.observer.warn(notice)
+        self.manifest.write(self.store)
 
-    def _launch(self) -> None:
-        with heavy_imports():
-            from trex_rl.experiment.execution import (  # After Ray's environment is set.
-                cluster,
-                launch,
-            )
+    def _launch(self, lasting: ExitStack) -> None:
+        with heavy_imports():  # After Ray's environment is set.
+            from trex_rl.experiment.execution import cluster, launch
 
-        sweep = self.sweep
-        limit = sweep.config.resources.max_concurrent
+        requests, inputs = self.plan.resources, self.plan.inputs
 
-        def count_slots(nodes: list[dict[str, float]]) -> None:
-            self.slots = max(slots_on(nodes, resources) for resources in sweep.resources)
+        def count_slots(nodes: list[capacity.Node]) -> None:
+            self.slots = capacity.slots(nodes, requests)
 
-        with (
-            cluster.connection(self._address, sweep.planner.inputs.modules),
-            cluster.watching(count_slots, self._ray_died),
-        ):
+        lasting.enter_context(cluster.connection(self._address, inputs.modules, inputs.data))
+        with cluster.watching(count_slots, self._ray_died):
             self.interruption.listen()
-            for resources in sweep.resources:
+            for resources in requests:
                 cluster.check_fits(resources, self.observer.say)
             if self._address:
                 cluster.check_storage(self.store)
-            else:
-                limit = min(limit or self.slots, self.slots)
             self._last_placed = self._last_notice = time.monotonic()
             if not self.stopping:
                 self._permit.grant()
                 with self._progress.following():
-                    launch.launch(self, limit)
-            ray_processes = set(descendants()) - set(self.tracker.processes())
-        end_processes(list(ray_processes))
+                    # A cluster gets more trials than it has room for, so that it grows.
+                    launch.launch(self, capacity.limit(requests) if self._address else self.slots)
 
     def _ray_died(self) -> None:
         self.problem = (
             "Ray has died on the head node or on this one, so no trial can go on. "
-            "The same command carries on once Ray runs again."
+            f"Once Ray runs again, this carries on: {self._resume}"
         )
         self.interruption.start_deadline()
         self._permit.withdraw()
@@ -232,7 +206,7 @@ class Run:
     def _last_words(self) -> None:
         remove_sessions()
         if self.interruption.signal:
-            self.observer.say("Stopped. The same command carries on.")
+            self.observer.say(f"Stopped. This carries on: {self._resume}")
         else:
             self.observer.warn(self.problem)
 
@@ -247,21 +221,16 @@ class Run:
         trial.state = state
         if state.warning:
             self.observer.warn(state.warning)
-        if state.activity == "training":
+        if state.activity == "training" and not trial.is_replacement:
             self.tracker.update(trial)
 
     def _settled(self, result: Result) -> None:
         self.observer.settled(result)
-        self.tracker.update(result)
-
-    def _finish_tracking(self) -> None:
-        self.tracker.close(lambda: self.stopping)
+        if not result.is_replacement:  # W&B and TensorBoard show a trial's own folder.
+            self.tracker.update(result)
 
     def _disk_full(self) -> None:
-        self.problem = (
-            f"The disk of {self.store} is full. Free some space, then run the same command to "
-            "carry on."
-        )
+        self.problem = f"The disk of {self.store} is full. Free some space, then: {self._resume}"
 
     @contextmanager
     def _stop_if_unwritable(self) -> Iterator[None]:
@@ -271,20 +240,21 @@ class Run:
         except BadInputError as error:
             self.problem = str(error)
         except OSError as error:
-            self.problem = f"Cannot write to {self.store}: {error}. The same command carries on."
+            self.problem = f"Cannot write to {self.store}: {error}. This carries on: {self._resume}"
             if is_disk_full(error):
                 self._disk_full()
 
-    @contextmanager
-    def _log(self) -> Iterator[None]:
-        if self.store.local:
-            with output_to(self.store.local / LOG):
+
+@contextmanager
+def _logging_to(store: Store) -> Iterator[None]:
+    if store.local:
+        with output_to(store.local / LOG):
+            yield
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            with output_to(Path(folder, LOG)):
                 yield
-            return
-        with tempfile.TemporaryDirectory() as folder:
-            try:
-                with output_to(Path(folder, LOG)):
-                    yield
-            finally:
-                with suppress(OSError):
-                    self.store.write(LOG, Path(folder, LOG).read_bytes())
+        finally:
+            with suppress(OSError):
+                store.write(LOG, Path(folder, LOG).read_bytes())

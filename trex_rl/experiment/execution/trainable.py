@@ -14,8 +14,8 @@ import psutil
 from ray.tune import PlacementGroupFactory, Trainable
 
 from trex_rl.errors import BadInputError, DivergedError, is_disk_full
-from trex_rl.experiment.execution.attempt import Attempt
 from trex_rl.experiment.execution.deaths import SpentWorkerError, report_file
+from trex_rl.experiment.planning.trial import Attempt
 from trex_rl.heartbeat import place_of, watched
 from trex_rl.runtime.imports import heavy_imports
 

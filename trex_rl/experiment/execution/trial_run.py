@@ -11,9 +11,16 @@ import psutil
 import ray
 import safetensors.numpy
 
+from trex_rl.errors import BadInputError
 from trex_rl.experiment.execution.assessment import Assessment
-from trex_rl.experiment.execution.attempt import Attempt
 from trex_rl.experiment.execution.progress import REMOTE_SECONDS
+from trex_rl.experiment.planning.trial import Attempt, Trial
+from trex_rl.experiment.storage.checkpoints import (
+    last_checkpoint,
+    mark,
+    own_checkpoint,
+    write_own_checkpoint,
+)
 from trex_rl.experiment.storage.ownership import OwnedFolder, SupersededError
 from trex_rl.experiment.storage.records import (
     METRICS,
@@ -23,10 +30,11 @@ from trex_rl.experiment.storage.records import (
     trial_path,
 )
 from trex_rl.experiment.storage.results import whole_file
+from trex_rl.experiment.storage.versions import library_versions
 from trex_rl.files.store import Store
 from trex_rl.heartbeat import beat, delegated
-from trex_rl.runtime.user_code import check_code_is
-from trex_rl.training.checkpoints import Checkpoint, read_checkpoint, write_checkpoint
+from trex_rl.runtime.user_data import has_changed
+from trex_rl.training.checkpoints import Checkpoint
 from trex_rl.training.configs import write_trial_config
 from trex_rl.training.iteration import Iteration, metrics_row
 from trex_rl.training.policies import POLICY
@@ -46,7 +54,7 @@ class TrialRun:
     def __init__(self, attempt: Attempt) -> None:
         self.attempt, self.trial = attempt, attempt.trial
         self.output = Store(attempt.output)
-        self.folder = OwnedFolder(self.output / self.trial.record.path, attempt.token)
+        self.folder = OwnedFolder(self.output / attempt.path, attempt.token)
         self.folder.check()
         self.state = State.read(self.folder)
         # Before any of the user's code runs, so that the driver knows where to ask about a crash.
@@ -55,7 +63,11 @@ class TrialRun:
         config = self.trial.config
         archive = self.output.read(self.trial.model) if self.trial.model else None
         self.config = config.with_stage(config.stage.with_archive(archive))
-        check_code_is(self.trial.record.user_code, config.modules)
+        if has_changed(config.modules, self.trial.record.user_code, self.trial.record.user_data):
+            raise BadInputError(
+                f"The code or data of {', '.join(config.modules)} has changed since the sweep "
+                "began, or differs on this node. Run the command again."
+            )
         self.trainer = Trainer(config=self.config)
         self._assessment = Assessment(self.config, self.folder, self.state)
         self._runner_nodes: list[str] = []
@@ -71,7 +83,7 @@ class TrialRun:
         self._rows_written = 0
         self._complete = False
         self._stored_policy: bytes | None = None
-        """Stands in for the last checkpoint of a finished trial, if that is gone."""
+        """That of a finished trial, whose last checkpoint may be gone."""
         limit = config.time_limit or math.inf
         self._checkpoint_every = min(config.checkpoint_every, limit * MOST_TIME_LOST)
 
@@ -110,49 +122,75 @@ class TrialRun:
         return waited + until * (1 - waited)
 
     def _begin(self) -> None:
-        write_trial_config(self.folder, self.config)
         state, trainer = self.state, self.trainer
-        checkpoint = read_checkpoint(self.folder)
-        if state.episodes and not (checkpoint and checkpoint.complete):
-            self._stored_policy = whole_file(self.folder, state, POLICY)
-        if self._stored_policy:
+        if state.status != "done":
+            write_trial_config(self.folder, self.config)
+        checkpoint = own_checkpoint(self.folder, state)
+        state.checkpoints = (state.checkpoints or [mark(checkpoint)]) if checkpoint else []
+        self._stored_policy = whole_file(self.folder, state, POLICY) if state.episodes else None
+        if self._stored_policy and not (checkpoint and checkpoint.complete):
             trainer.timesteps, trainer.seconds = state.timesteps, state.seconds
             self._complete, self._rows = True, read_metrics(self.folder)
         elif checkpoint:
             lost = 0 if state.episodes else max(state.spent, state.seconds) - checkpoint.seconds
-            self._resume(checkpoint, self.folder)
+            self._resume(checkpoint)
             trainer.seconds_aside = max(0, lost)
         else:
-            state.waited = 0
+            state.waited, state.code, state.versions = 0, "", []
             self._start()
+        if not self._complete:  # It has lost both its policy and its last checkpoint.
+            state.status = "unfinished"
         state.saved_timesteps, state.began_at = trainer.timesteps, time.time()
         state.runner_nodes = self._runner_nodes
-        state.code = (self._complete and state.code) or code_version()
+        state.code = "+".join(dict.fromkeys([*state.codes, code_version()]))
+        if (versions := library_versions() | self.attempt.versions) not in state.versions:
+            state.versions.append(versions)
         self._write_rows()
         self._clock_zero = time.monotonic() - trainer.seconds - trainer.seconds_aside
 
     def _start(self) -> None:
-        """From the same training under another id, from the one that it continues, or anew."""
-        record = self.trial.record
-        twin = record.trained_as and self.output / trial_path(record.trained_as)
-        if twin and (checkpoint := read_checkpoint(twin)) and checkpoint.complete:
-            self._resume(checkpoint, twin)
+        """From the same training in another folder, from the one that it continues, or anew."""
+        source = self.trial.source
+        if checkpoint := self._same_training():
+            self._resume(checkpoint)
             self._forget_evaluations("eval/", "video")
             self._save()
-        elif self.trial.continues:
-            first = self.output / self.trial.continues.record.path
-            self._resume(_last_checkpoint(first), first)
+            return
+        if source:
+            self.state.code = State.read(self.output / source.record.path).code
+        if self.trial.continues:
+            self._resume(self._last_checkpoint(self.trial.continues))
             self._forget_evaluations("video")
             self._complete = False
             self.trainer.agent.extend()
         else:
             self._warm_start(self.trainer)
 
-    def _resume(self, checkpoint: Checkpoint, folder: Store) -> None:
+    def _same_training(self) -> Checkpoint | None:
+        """Its twin's, or an earlier checkpoint of the trial that it replaces for a lost one."""
+        record = self.trial.record
+        places = [(record.path, own_checkpoint)]
+        if record.trained_as:
+            places.insert(0, (trial_path(record.trained_as), last_checkpoint))
+        for path, read in places:
+            state = State.read(self.output / path)
+            usable = path != self.attempt.path and record.round in ("", state.round)
+            if usable and (checkpoint := read(self.output / path, state)):
+                self.state.code, self.state.versions = state.code, state.versions
+                return checkpoint
+        return None
+
+    def _last_checkpoint(self, trial: Trial) -> Checkpoint:
+        folder = self.output / trial.record.path
+        if checkpoint := last_checkpoint(folder, State.read(folder)):
+            return checkpoint
+        raise RuntimeError(
+            f"The last checkpoint in {folder} is missing or damaged. Run the command again."
+        )
+
+    def _resume(self, checkpoint: Checkpoint) -> None:
         self.trainer.resume(checkpoint.tensors, checkpoint.timesteps, checkpoint.seconds)
-        self._complete = checkpoint.complete
-        rows = checkpoint.rows or read_metrics(folder)  # The first release kept none in it.
-        self._rows = [row for row in rows if row["timesteps"] <= checkpoint.timesteps]
+        self._complete, self._rows = checkpoint.complete, list(checkpoint.rows or ())
 
     def _forget_evaluations(self, *prefixes: str) -> None:
         self._rows = [
@@ -162,7 +200,7 @@ class TrialRun:
 
     def _warm_start(self, trainer: Trainer) -> None:
         if self.trial.parent:
-            trainer.inherit(_last_checkpoint(self.output / self.trial.parent.record.path).tensors)
+            trainer.inherit(self._last_checkpoint(self.trial.parent).tensors)
         elif self.trial.start:
             trainer.inherit(safetensors.numpy.load(self.output.read(self.trial.start)))
 
@@ -213,6 +251,7 @@ class TrialRun:
         if self.config.video.enabled:
             yield self._publish("filming")
             self._assessment.film(policy)
+        write_trial_config(self.folder, self.config)
         self._assessment.seal()
 
     def _evaluate_start(self) -> None:
@@ -228,7 +267,7 @@ class TrialRun:
         # Rows first: a resume drops those past the checkpoint, but cannot make up missing ones.
         self._write_rows()
         checkpoint = self.trainer.checkpoint(self._complete)
-        write_checkpoint(self.folder, checkpoint._replace(rows=self._rows))
+        write_own_checkpoint(self.folder, self.state, checkpoint._replace(rows=self._rows))
         self.state.saved_timesteps, self._saved_at = self.trainer.timesteps, time.monotonic()
 
     def _write_rows(self) -> None:
@@ -248,12 +287,3 @@ class TrialRun:
         self._published_at = time.monotonic()
         beat()
         return state
-
-
-def _last_checkpoint(folder: Store) -> Checkpoint:
-    checkpoint = read_checkpoint(folder)
-    if checkpoint is None or not checkpoint.complete:
-        raise RuntimeError(
-            f"The last checkpoint in {folder} is missing or damaged. Run the command again."
-        )
-    return checkpoint

@@ -1,6 +1,8 @@
 """Checks what a trial needs from outside its config, once, and packs it for other nodes."""
 
 from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import Path
 
 from safetensors.numpy import save
@@ -9,9 +11,11 @@ from trex_rl.config.schema import Config
 from trex_rl.envs.robots.model_file import model_warnings, pack_model
 from trex_rl.envs.stage import Bound, Stage
 from trex_rl.envs.task import EnvSpec
+from trex_rl.experiment.planning.reads import Reads, ReadsFinder
 from trex_rl.experiment.storage.records import CODE
 from trex_rl.files.digests import digest
 from trex_rl.runtime.user_code import code_digest, is_reference, own_files
+from trex_rl.runtime.user_data import data_digest, data_name, travels
 from trex_rl.training.preflight import (
     check_body,
     check_environment,
@@ -31,11 +35,15 @@ class Inputs:
         """By their path in the output, which names their content."""
         self.modules: set[str] = set()
         """The user's own top-level modules."""
+        self.data: dict[str, Path] = {}
+        """The files that those read and that travel with them, by their path beside them."""
         self.warnings: list[str] = []
         self._env_specs: dict[str, EnvSpec] = {}
         self._models: dict[str, str] = {}
         self._starts: dict[tuple[str, str], tuple[str, Shape]] = {}
-        self._code: dict[tuple[str, ...], str | None] = {}
+        self._sources = cache(own_files)
+        self._code: dict[tuple[tuple[str, ...], Reads], tuple[str | None, dict[str, str]]] = {}
+        self._finder = ReadsFinder()
         self._gates: dict[str, dict[str, Bound]] = {}
         self._agents: set[str] = set()
         self._probes = Counter[str]()
@@ -76,14 +84,32 @@ class Inputs:
             self._agents.add(name)
             check_own_agent(config)
 
-    def code(self, modules: tuple[str, ...]) -> str | None:
-        """The digest of the user's code in these modules, under which a copy is kept."""
-        if modules not in self._code:
-            files = own_files(modules)
-            name = self._code[modules] = code_digest(files)
-            self.files |= {f"{CODE}/{name}/{path}": content for path, content in files.items()}
-            self.modules |= {Path(Path(path).parts[0]).stem for path in files}
-        return self._code[modules]
+    def reads(self, config: Config, output: str) -> Reads:
+        sources = self._sources(config.modules)
+        return self._finder.find(config, sources, output) if sources else frozenset()
+
+    def reads_by(self, modules: tuple[str, ...], reads: Reads) -> Reads:
+        return frozenset(read for read in reads if read.source in self._sources(modules))
+
+    def code(self, modules: tuple[str, ...], reads: Reads) -> tuple[str | None, dict[str, str]]:
+        """The digest of the user's code and data, under which a copy is kept, and the data's."""
+        if (modules, reads) not in self._code:
+            sources = self._sources(modules)
+            files = {data_name(read.file, sources): read.file for read in reads}
+            data = {path: data_digest(files[path]) for path in sorted(files)}
+            name = code_digest(sources, data)
+            self._code[modules, reads] = name, data
+            kept = self.carry(sources, files)
+            kept_files = {**sources, **{path: file.read_bytes() for path, file in kept.items()}}
+            self.files |= {f"{CODE}/{name}/{path}": content for path, content in kept_files.items()}
+        return self._code[modules, reads]
+
+    def carry(self, sources: Iterable[str], data: Mapping[str, Path]) -> dict[str, Path]:
+        """Has the user's code sent to other nodes. Returns the data files that go with it."""
+        self.modules |= {Path(Path(path).parts[0]).stem for path in sources}
+        travelling = {path: file for path, file in data.items() if travels(path, file)}
+        self.data |= travelling
+        return travelling
 
     def start(self, config: Config) -> str | None:
         """The weights that `init_from` names."""

@@ -3,7 +3,6 @@
 import math
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -18,31 +17,11 @@ from trex_rl.errors import BadInputError
 from trex_rl.evaluation.gates import MIN_EPISODES
 from trex_rl.experiment.planning.inputs import Inputs
 from trex_rl.experiment.planning.names import SettingNames
+from trex_rl.experiment.planning.reads import Reads
+from trex_rl.experiment.planning.trial import Trial
 from trex_rl.experiment.storage.records import Record
 from trex_rl.files.digests import digest
 from trex_rl.runtime.user_code import is_reference, modules_of
-
-
-@dataclass(frozen=True)
-class Trial:
-    """What is asked for. What became of it is a `Result`."""
-
-    record: Record
-    config: Config
-    model: str | None
-    """The packed body, and the weights of `init_from`, by their paths in the output."""
-    start: str | None
-    parent: "Trial | None"
-    continues: "Trial | None" = None
-
-    @property
-    def source(self) -> "Trial | None":
-        """The trial whose last checkpoint it starts from."""
-        return self.continues or self.parent
-
-    def budgets(self) -> list["Trial"]:
-        """Itself, after the trials that it continues."""
-        return [*(self.continues.budgets() if self.continues else ()), self]
 
 
 class Planner(Request):
@@ -139,12 +118,14 @@ class Planner(Request):
             self._check_parent(config, parent.config)
         else:
             start = self.inputs.start(config)
-        identity, user_code = config.identity(), self.inputs.code(config.modules)
+        output = config.output or self.default_output
+        identity, reads = config.identity(), self.inputs.reads(config, output)
+        user_code, user_data = self.inputs.code(config.modules, reads)
         identity |= {"code": user_code} if user_code else {}
         source = continues or parent
         fingerprint = digest([identity, model, source.record.setting if source else start], 32)
         learnt = {key: value for key, value in identity.items() if key != "evaluated"}
-        self._names = self._names or SettingNames(config.output or self.default_output)
+        self._names = self._names or SettingNames(output)
         setting = self._names.name(fingerprint)
         deciding = {each: value for each, value in values.items() if not each.incidental}
         repeated = deciding | {
@@ -167,8 +148,9 @@ class Planner(Request):
             budget=config.timesteps,
             values={each.key: value for each, value in deciding.items()},
             swept=[each.key for each in deciding if each.override.varies],
-            evaluated=identity["evaluated"] | self._evaluating_code(stage),
+            evaluated=identity["evaluated"] | self._evaluating_code(stage, reads),
             user_code=user_code,
+            user_data=user_data,
             reward=identity["reward"],
             objective=stage.objective,
             goal=stage.goal,
@@ -181,13 +163,16 @@ class Planner(Request):
             training=digest([learnt, model, source.record.training if source else start], 32),
             continues=continues and continues.record.id,
             init_from=start and config.init_from,
+            model=model,
+            start=start,
         )
-        return Trial(record, config, model, start, parent, continues)
+        return Trial(record, config, parent, continues)
 
-    def _evaluating_code(self, stage: Stage) -> dict[str, str]:
+    def _evaluating_code(self, stage: Stage, reads: Reads) -> dict[str, str]:
         """Scores that different code has measured cannot be ranked together."""
         terms = stage.terms.values() if stage.objective == "episode_return" else ()
-        code = self.inputs.code((*stage.task_modules, *modules_of(terms)))
+        modules = (*stage.task_modules, *modules_of(terms))
+        code, _ = self.inputs.code(modules, self.inputs.reads_by(modules, reads))
         own_task = {"task": stage.task} if is_reference(stage.task) else {}
         return own_task | ({"code": code[:8]} if code else {})
 

@@ -12,7 +12,8 @@ from optuna.distributions import (
 from trex_rl.config.overrides import Range
 from trex_rl.config.scopes import Scoped
 from trex_rl.errors import BadInputError
-from trex_rl.experiment.planning.plan import Planner, Trial, check_size
+from trex_rl.experiment.planning.plan import Planner, check_size
+from trex_rl.experiment.planning.trial import Trial
 from trex_rl.files.digests import digest
 
 

@@ -3,28 +3,15 @@
 import math
 from collections.abc import Callable, Mapping
 from statistics import fmean, median_high
-from typing import Any
-
-import optuna
-from optuna.distributions import (
-    BaseDistribution,
-    CategoricalDistribution,
-    FloatDistribution,
-    IntDistribution,
-)
-from optuna.trial import TrialState, create_trial
 
 from trex_rl.envs.stage import Bound
-from trex_rl.experiment.execution.schedule import Schedule
-from trex_rl.experiment.planning.plan import Trial
+from trex_rl.experiment.planning.schedule import Schedule
 from trex_rl.experiment.planning.space import Space
-from trex_rl.experiment.search.pruning import Pruner
-from trex_rl.experiment.storage.records import Draw, rung_name
-from trex_rl.experiment.storage.results import Metrics, Result
-from trex_rl.files.digests import digest
+from trex_rl.experiment.planning.trial import Trial
+from trex_rl.experiment.search.study import RANDOM_DRAWS, Study
+from trex_rl.experiment.storage.records import Command, Draw, rung_name
+from trex_rl.experiment.storage.results import Metrics
 
-RANDOM_DRAWS = 8
-"""Settings that TPE draws at random before it trusts its model."""
 GATE_WEIGHT = 1e9
 """Makes a miss of the gate outweigh any difference in score."""
 
@@ -33,28 +20,35 @@ class Search:
     """All its state is the manifest's list of draws, so it resumes and grows."""
 
     def __init__(
-        self, space: Space, schedule: Schedule, warn: Callable[[str], None] = lambda _: None
+        self,
+        space: Space,
+        schedule: Schedule,
+        warn: Callable[[str], None] = lambda _: None,
+        sampler: str | None = None,
     ) -> None:
         self.space, self.schedule, self._warn = space, schedule, warn
-        self._blind_draws = 0
-        self.settings = settings = self.space.settings
-        judge = self.space.examples[0]
-        searches = self.schedule.manifest.searches
-        if judge.config.force:
-            searches.pop(self.space.name, None)
-        self.draws = searches.setdefault(self.space.name, [])
+        self.settings = settings = space.settings
         self.finished = False
-        self._sign = 1 if judge.record.goal == "max" else -1
-        self._pruner = Pruner(settings.rungs, settings.reduction)
-        self._gate = judge.record.gate
+        planner, manifest, judge = space.planner, schedule.manifest, space.examples[0].record
+        self.draws = manifest.searches.setdefault(space.name, [])
+        # An output's URI may hold credentials.
+        arguments = [text for text in planner.arguments if not _names_output(text)]
+        folders = list(map(str, planner.config_dirs))
+        manifest.search_command = Command(
+            arguments=arguments, config_dirs=folders, sweep=planner.sweep
+        )
+        self._sampler, self._blind_draws = sampler or settings.sampler, 0
+        self._study = Study(space, self._sampler)
+        self._sign, self._gate = 1 if judge.goal == "max" else -1, judge.gate
+        self._fractions = [
+            settings.reduction ** (rung - settings.rungs) for rung in range(settings.rungs + 1)
+        ]
+        """Of the budget, at each rung and at the end."""
+        self._open: dict[int, list[Trial]] = {}
         for index, draw in enumerate(self.draws):
             if draw.gate != self._gate:  # Its trials are kept, and are judged again.
                 draw.scores, draw.shortfalls, draw.gate, draw.outcome = [], [], self._gate, "open"
-            draw.shortfalls += [0] * (len(draw.scores) - len(draw.shortfalls))
-            for rung in range(len(draw.scores[: settings.rungs])):
-                self._passes(index, rung)
-            if draw.outcome == "open":
-                self._request(draw)
+            self._enter(index)
 
     def advance(self, may_draw: bool = True) -> bool:
         """Judge what has finished, and ask for more if nothing is ready. True on any change.
@@ -63,8 +57,8 @@ class Search:
         """
         changed = False
         while not self.finished:
-            for index, draw in enumerate(self.draws):
-                while draw.outcome == "open" and self._judge(index):
+            for index in list(self._open):
+                while index in self._open and self._judge(index):
                     changed = True
             if self.schedule.has_ready:
                 break
@@ -72,7 +66,7 @@ class Search:
                 if not may_draw or self._awaits_shared_parent():
                     break
                 self._draw()
-            elif all(draw.outcome != "open" for draw in self.draws):
+            elif not self._open:
                 self._confirm()
             else:
                 break
@@ -81,29 +75,45 @@ class Search:
 
     def _awaits_shared_parent(self) -> bool:
         """Drawing on while all wait for one parent would leave TPE nothing to learn from."""
-        waiting = [self._trials(draw)[0].parent for draw in self.draws if draw.outcome == "open"]
+        waiting = [trials[0].parent for trials in self._open.values()]
         parents = [
             parent.record.id for parent in waiting if parent and self.schedule.is_open(parent)
         ]
         return len(parents) > len(set(parents))
 
-    def _trials(self, draw: Draw) -> list[Trial]:
-        return [self.space.trial(draw.choices, seed) for seed in self.space.planner.seeds]
+    def _enter(self, index: int) -> None:
+        """Tells Optuna of a draw, and of all that an earlier command has seen of it."""
+        draw = self.draws[index]
+        self._study.add(draw.choices)
+        for rung in range(len(draw.scores[: self.settings.rungs])):
+            self._passes(index, rung)
+        if draw.outcome == "open":
+            seeds = self.space.planner.seeds
+            self._open[index] = [self.space.trial(draw.choices, seed) for seed in seeds]
+            self._request(index)
+        else:
+            self._end(index)
 
-    def _request(self, draw: Draw) -> None:
-        for trial in self._trials(draw):
+    def _end(self, index: int) -> None:
+        draw = self.draws[index]
+        self._study.end(index, self._merit(draw, -1) if draw.outcome == "complete" else None)
+        self._open.pop(index, None)
+
+    def _request(self, index: int) -> None:
+        for trial in self._open[index]:
             trial.record.role = "search"
-            self.schedule.request(trial, self._pruner.fractions[len(draw.scores)])
+            self.schedule.request(trial, self._fractions[len(self.draws[index].scores)])
 
     def _judge(self, index: int) -> bool:
         draw = self.draws[index]
-        trials, rung = self._trials(draw), len(draw.scores)
+        trials, rung = self._open[index], len(draw.scores)
         if any(map(self.schedule.is_open, trials)):
             return False
         results = [self.schedule.results[trial.record.id] for trial in trials]
-        name = rung_name(self._pruner.fractions[rung])
-        measured = [_metrics_at(result, name) for result in results]
-        scores = [metrics.get(trials[0].record.objective) for metrics in measured]
+        name = rung_name(self._fractions[rung])
+        # One that was done before this search has not paused at the rung.
+        measured = [result.state.rung_metrics.get(name, result.metrics) for result in results]
+        scores = [result.state.rung_scores.get(name, result.score) for result in results]
         blew_up = any(metrics.get("blow_up_rate") for metrics in measured)
         shortfall = median_high(_shortfall(self._gate, metrics) for metrics in measured)
         draw.shortfalls.append(shortfall + blew_up * (1 + len(self._gate)))
@@ -118,9 +128,11 @@ class Search:
         elif last:
             draw.outcome = "complete"
         elif self._passes(index, rung):
-            self._request(draw)
+            self._request(index)
         else:
             draw.outcome = "pruned"
+        if draw.outcome != "open":
+            self._end(index)
         if draw.outcome in ("pruned", "failed"):
             for trial, result in zip(trials, results, strict=True):
                 if result.status == "unfinished":
@@ -129,7 +141,7 @@ class Search:
 
     def _passes(self, index: int, rung: int) -> bool:
         merit = self._merit(self.draws[index], rung)
-        return merit is not None and self._pruner.passes(index, rung, merit)
+        return merit is not None and self._study.passes(index, rung, merit)
 
     def _merit(self, draw: Draw, rung: int) -> float | None:
         """Higher is better. The gate comes first, and the score decides among equals."""
@@ -137,41 +149,14 @@ class Search:
         return None if score is None else self._sign * score - GATE_WEIGHT * draw.shortfalls[rung]
 
     def _draw(self) -> None:
-        optuna.logging.set_verbosity(optuna.logging.ERROR)
-        seed = int(digest([self.settings.seed, len(self.draws)], 7), 16)
-        sampler: optuna.samplers.BaseSampler = optuna.samplers.RandomSampler(seed)
-        if self.settings.sampler == "tpe":
-            sampler = optuna.samplers.TPESampler(
-                seed=seed, n_startup_trials=RANDOM_DRAWS, constant_liar=True
-            )
+        if self._sampler == "tpe":
             self._count_blind_draw()
-        study = optuna.create_study(sampler=sampler, direction="maximize")
-        algorithms = CategoricalDistribution(self.space.planner.algorithms)
-        ranking = self._ranking()
-        # Scores from different rungs compare only as ranks. TPE keeps away from open draws.
-        for place, draw in enumerate(ranking + [d for d in self.draws if d.outcome == "open"]):
-            spreads = {
-                "algorithm": algorithms,
-                **self.space.distributions(draw.choices["algorithm"]),
-            }
-            study.add_trial(
-                create_trial(
-                    state=TrialState.RUNNING if draw.outcome == "open" else TrialState.COMPLETE,
-                    value=None if draw.outcome == "open" else -place,
-                    params=draw.choices,
-                    distributions=spreads,
-                )
-            )
-        asked = study.ask({"algorithm": algorithms})
-        choices = dict(asked.params)
-        for key, spread in self.space.distributions(choices["algorithm"]).items():
-            choices[key] = _suggest(asked, key, spread)
-        self.draws.append(Draw(choices=choices, gate=self._gate))
-        self._request(self.draws[-1])
+        self.draws.append(Draw(choices=self._study.propose(), gate=self._gate))
+        self._enter(len(self.draws) - 1)
 
     def _count_blind_draw(self) -> None:
         """Warns once, when it is certain that TPE will choose fewer than half of what it could."""
-        running = sum(draw.outcome == "open" for draw in self.draws)
+        running = len(self._open)
         if len(self.draws) < RANDOM_DRAWS or len(self.draws) - running >= RANDOM_DRAWS:
             return
         self._blind_draws += 1
@@ -183,23 +168,13 @@ class Search:
                 "resources.max_concurrent."
             )
 
-    def _ranking(self) -> list[Draw]:
-        """Settings that have ended, best first: by how far they got, then by their score there."""
-
-        def merit(draw: Draw) -> tuple[int, float]:
-            last = self._merit(draw, -1)
-            return (0, 0) if last is None or draw.outcome == "failed" else (len(draw.scores), last)
-
-        return sorted(
-            (draw for draw in self.draws if draw.outcome != "open"), key=merit, reverse=True
-        )
-
     def _confirm(self) -> None:
         self.finished = True
         for record in self.schedule.manifest.trials.values():
             if record.role == "confirm":  # Finalists of a smaller search may have been overtaken.
                 record.role = "grid"
-        complete = [draw for draw in self._ranking() if draw.outcome == "complete"]
+        complete = [draw for draw in self.draws if draw.outcome == "complete"]
+        complete.sort(key=lambda draw: self._merit(draw, -1) or 0, reverse=True)
         # If none passed the gate, the nearest go on, for the report to say so on fresh seeds.
         finalists = [draw for draw in complete if not draw.shortfalls[-1]] or complete
         best = [draw.choices for draw in finalists[: self.settings.confirm]]
@@ -212,13 +187,8 @@ class Search:
                 self.schedule.request(trial)
 
 
-def _metrics_at(result: Result, rung: str) -> Metrics:
-    state = result.state
-    if rung in state.rung_metrics:
-        return state.rung_metrics[rung]
-    if rung in state.rung_scores:  # The first release kept only the score.
-        return {result.record.objective: state.rung_scores[rung]}
-    return result.metrics
+def _names_output(argument: str) -> bool:
+    return argument.partition("=")[0].lstrip("+") in ("output", "hydra.run.dir", "hydra.sweep.dir")
 
 
 def _shortfall(gate: Mapping[str, Bound], metrics: Metrics) -> float:
@@ -231,15 +201,3 @@ def _shortfall(gate: Mapping[str, Bound], metrics: Metrics) -> float:
                 miss = math.inf if value is None else side * (limit - value)
                 total += min(1, max(0, miss / (abs(limit) or 1)))
     return total
-
-
-def _suggest(asked: optuna.Trial, key: str, spread: BaseDistribution) -> Any:
-    if isinstance(spread, FloatDistribution):
-        value = asked.suggest_float(key, spread.low, spread.high, log=spread.log)
-        # Few digits, so that a setting can be read and typed; more in a range too narrow for three.
-        digits = 3 if spread.high - spread.low > 0.5 * max(abs(spread.low), abs(spread.high)) else 5
-        return min(max(float(f"{value:.{digits}g}"), spread.low), spread.high)
-    if isinstance(spread, IntDistribution):
-        return asked.suggest_int(key, spread.low, spread.high, log=spread.log)
-    assert isinstance(spread, CategoricalDistribution)
-    return asked.suggest_categorical(key, spread.choices)

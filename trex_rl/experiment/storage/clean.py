@@ -5,9 +5,10 @@ from typing import Literal, NamedTuple
 
 from pyarrow import fs
 
+from trex_rl.experiment.storage.checkpoints import last_checkpoint
 from trex_rl.experiment.storage.results import Result, load_results
 from trex_rl.files.store import PARTIAL, Store
-from trex_rl.training.checkpoints import checkpoint_names, read_checkpoint
+from trex_rl.training.checkpoints import checkpoint_names
 
 Kind = Literal["leftovers", "earlier checkpoints", "last checkpoints", "offline W&B runs"]
 
@@ -46,7 +47,9 @@ def size_of(place: Store) -> int:
 def _needed(results: Sequence[Result]) -> set[str | None]:
     """The trials that another has yet to start from, or may have to again."""
     open_ = (
-        each.record for each in results if each.status not in ("done", "pruned") or each.damage
+        each.record
+        for each in results
+        if each.status not in ("done", "pruned") or each.damage or each.is_outdated
     )
     return {key for each in open_ for key in (each.parent, each.continues, each.trained_as)}
 
@@ -62,11 +65,12 @@ def _checkpoints(result: Result, needed: bool) -> Iterator[tuple[Kind, str]]:
     names = checkpoint_names(result.folder)
     if result.status != "done" or result.damage or not names:
         return
-    last = read_checkpoint(result.folder)
-    if last is None or not last.complete:  # The last is damaged, so an earlier one saves work.
+    last = last_checkpoint(result.folder, result.state)
+    if last is None:  # The last is damaged, so an earlier one saves work.
         return
+    own = next(name for name in names if f"{last.timesteps:012d}" in name)
     for name in names:
-        if f"{last.timesteps:012d}" not in name:
+        if name < own:
             yield "earlier checkpoints", name
-        elif not needed:
+        elif name == own and not needed:
             yield "last checkpoints", name

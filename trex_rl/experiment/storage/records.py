@@ -1,14 +1,19 @@
 """The files that describe a sweep: `sweep.json` for the plan, `state.json` for each trial."""
 
 import json
+import uuid
 from contextlib import suppress
 from functools import cache
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from trex_rl.config.overrides import spell
+from trex_rl.config.schema import Config
 from trex_rl.envs.stage import Bound
 from trex_rl.errors import BadInputError
+from trex_rl.experiment.storage.configs import Configs
+from trex_rl.files import migrate_records
 from trex_rl.files.digests import digest
 from trex_rl.files.paths import PACKAGE
 from trex_rl.files.store import FORMAT, Store
@@ -19,6 +24,8 @@ STATE = "state.json"
 METRICS = "metrics.jsonl"
 CODE = "code"
 """The folder of copies of the user's code, each under its digest."""
+REPLACEMENT = "replacement"
+"""The folder in a finished trial's own where it is trained again."""
 Status = Literal["done", "failed", "pruned", "blocked", "unfinished"]
 
 
@@ -45,7 +52,9 @@ class Record(BaseModel):
     gate_blocks: bool
     command: str
     user_code: str | None = None
-    """The digest of the user's own modules that it runs."""
+    """The digest of the user's own modules that it runs, and of the files that those read."""
+    user_data: dict[str, str] = {}
+    """Those files, each with its own digest."""
     role: Literal["grid", "search", "confirm"] = "grid"
     overrides: list[str] = []
     """Those of `command`, without the seed."""
@@ -59,6 +68,13 @@ class Record(BaseModel):
     continues: str | None = None
     """The finished trial that it trains on from. Its steps and seconds include that one's."""
     init_from: str | None = None
+    model: str | None = None
+    start: str | None = None
+    """The packed body, and the weights of `init_from`, by their paths in the output."""
+    round: str = ""
+    """Of the latest `force=true` that asked for it."""
+    blocked: str = ""
+    """Why it could not start, from when a command that did not ask for it came into the output."""
 
     @property
     def origin(self) -> str | None:
@@ -86,6 +102,14 @@ class Draw(BaseModel):
     outcome: Literal["open", "complete", "pruned", "failed"] = "open"
 
 
+class Command(BaseModel):
+    """What a `Planner` is made from."""
+
+    arguments: list[str]
+    config_dirs: list[str]
+    sweep: str | None
+
+
 class Manifest(BaseModel):
     format: int = FORMAT
     name: str
@@ -93,6 +117,11 @@ class Manifest(BaseModel):
     trials: dict[str, Record] = {}
     searches: dict[str, list[Draw]] = {}
     """By a digest of the search space."""
+    search_command: Command | None = None
+    """That of the latest search, until it ends."""
+    configs: Configs = Field(default_factory=Configs)
+    round: str = ""
+    """Names the retraining that `force=true` began, until it ends."""
     damage: str = Field("", exclude=True)
     """Why the spare copy was read."""
 
@@ -107,12 +136,12 @@ class Manifest(BaseModel):
                         f"{store} has format {content['format']}, from a later trex-rl. Upgrade to "
                         "open it."
                     )
-                return cls.model_validate(content | {"damage": damage})
+                return cls.model_validate(_migrated(content) | {"damage": damage})
             except (FileNotFoundError, NotADirectoryError):
                 damage = damage or f"{store / name} is missing."
             except BadInputError:
                 raise
-            except (ValueError, KeyError, TypeError):
+            except (ValueError, KeyError, TypeError, AttributeError):
                 damage = damage or f"{store / name} is damaged."
             except OSError as error:
                 raise BadInputError(f"Cannot read {store}: {error}") from None
@@ -122,6 +151,18 @@ class Manifest(BaseModel):
             f"{damage} Delete it and run the sweep's command again; finished trials are kept."
         )
 
+    def add(self, record: Record, config: Config) -> None:
+        self.trials[record.id] = record
+        # An output's URI may hold credentials.
+        values = config.model_dump(mode="json") | {"output": None, "format": FORMAT}
+        self.configs.add(record.id, values)
+
+    def open_round(self, command: str, search: str | None) -> None:
+        """A command that was stopped carries on with its round, and does not begin another."""
+        if not self.round.startswith(command):
+            self.round = f"{command}-{uuid.uuid4().hex[:8]}"
+            self.searches.pop(search or "", None)
+
     def write(self, store: Store) -> None:
         """Twice, since no other file could tell of all the trials."""
         content = self.model_dump_json()
@@ -129,10 +170,20 @@ class Manifest(BaseModel):
             store.write(name, content, durable=True)
 
 
+def _migrated(content: dict[str, Any]) -> dict[str, Any]:
+    content = migrate_records.manifest(content)
+    records = content["trials"]
+    for record in (each for each in records.values() if "overrides" not in each):
+        lineage = [record]
+        while lineage[0]["parent"] in records:
+            lineage.insert(0, records[lineage[0]["parent"]])
+        spelt = {key: spell(value) for key, value in record["values"].items()}
+        record["overrides"] = migrate_records.overrides(lineage, spelt)
+    return content
+
+
 class State(BaseModel):
     """Written by the trial while it runs, and by the driver otherwise."""
-
-    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
 
     format: int = FORMAT
     status: Literal["unfinished", "done", "failed", "pruned"] = "unfinished"
@@ -145,7 +196,7 @@ class State(BaseModel):
     """The seconds that a time limit counts: also checkpoints, videos and work that was lost."""
     waited: float = 0
     """The fraction of the budget that passed before the actor began to learn."""
-    progress: float = Field(0, alias="share")
+    progress: float = 0
     """The fraction of the budget that is used."""
     began_at: float = 0
     """When its latest attempt was ready to train, and when it was last heard of: Unix times."""
@@ -166,18 +217,32 @@ class State(BaseModel):
     error: str = ""
     warning: str = ""
     code: str = ""
+    """The version of trex-rl's code that made its result. Several are joined by "+", oldest first:
+    it was then resumed or evaluated again under another, or began from a trial of another."""
+    versions: list[dict[str, str]] = []
+    """The libraries and the user's git commit, for each setup that has worked on it."""
+    checkpoints: list[str] | None = None
+    """The marks of its own latest checkpoints; None where they are not known."""
+    round: str = ""
+    """Of the `force=true` that it was trained for."""
+    replaced: bool = False
+    """Its replacement is done, and is being moved into place."""
 
     @classmethod
     def read(cls, folder: Store) -> "State":
         try:
-            return cls.model_validate_json(folder.read(STATE))
+            return cls.model_validate(migrate_records.state(json.loads(folder.read(STATE))))
         except (FileNotFoundError, NotADirectoryError):
             return cls()
-        except ValueError:  # The checkpoints hold the work; this file only describes it.
+        except (ValueError, TypeError, AttributeError):  # The checkpoints hold the work.
             return cls(damaged=True)
 
-    def write(self, folder: Store) -> None:
-        folder.write(STATE, self.model_dump_json(indent=1), durable=not self.activity)
+    def write(self, folder: Store, durable: bool = False) -> None:
+        folder.write(STATE, self.model_dump_json(indent=1), durable=durable or not self.activity)
+
+    @property
+    def codes(self) -> list[str]:
+        return self.code.split("+") if self.code else []
 
     @property
     def rate(self) -> float:
@@ -218,7 +283,7 @@ class _Row(BaseModel):
 @cache
 def code_version() -> str:
     """A digest of the source that decides results."""
-    parts = ("envs", "agents", "training", "evaluation")
+    parts = ("physics", "envs", "agents", "training", "evaluation")
     files = sorted(
         file
         for part in parts

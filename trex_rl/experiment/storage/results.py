@@ -12,7 +12,15 @@ from trex_rl.config.overrides import spell
 from trex_rl.errors import BadInputError
 from trex_rl.evaluation.gates import gate_misses
 from trex_rl.evaluation.onnx_policy import OnnxPolicy
-from trex_rl.experiment.storage.records import MANIFEST, STATE, Manifest, Record, State, Status
+from trex_rl.experiment.storage.records import (
+    MANIFEST,
+    REPLACEMENT,
+    STATE,
+    Manifest,
+    Record,
+    State,
+    Status,
+)
 from trex_rl.files.digests import digest
 from trex_rl.files.store import Store
 from trex_rl.training.policies import POLICY
@@ -20,6 +28,7 @@ from trex_rl.training.policies import POLICY
 EVALUATION = "eval.json"
 EPISODES = "episodes.json"
 VIDEO = "video.mp4"
+VIDEOS = "videos"
 Metrics = dict[str, float | None]
 _METRICS = TypeAdapter(Metrics)
 
@@ -43,6 +52,9 @@ class Result:
 
     def refresh(self) -> None:
         self.state, self.metrics, self.damage = State.read(self.folder), {}, []
+        if self.state.replaced:
+            self.folder = self.folder / REPLACEMENT
+            self.state = State.read(self.folder)
         if self.state.damaged:
             self._note_damage(STATE)
         if self.state.status == "done":
@@ -71,6 +83,15 @@ class Result:
         return found.model_dump(mode="json")
 
     @property
+    def is_replacement(self) -> bool:
+        return self.folder.name == REPLACEMENT
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether `force=true` has asked for a training that has not taken its place yet."""
+        return bool(self.state.run_id) and self.record.round not in ("", self.state.round)
+
+    @property
     def status(self) -> Status:
         if self.state.status == "unfinished" and self.blocker:
             return "blocked"
@@ -80,8 +101,8 @@ class Result:
     def blocker(self) -> str:
         """Why it cannot start, if the trial that it starts from is the reason."""
         parent = self.continued or self.parent
-        if parent is None:
-            return ""
+        if parent is None or self.record.blocked:
+            return self.record.blocked
         if parent.status in ("failed", "blocked", "pruned"):
             return (
                 f"{parent.record.id} is {parent.status}"
@@ -118,6 +139,8 @@ class Result:
             notes.append(f"the physics blew up in {self.metrics['blow_up_rate']:.0%} of episodes")
         if self.state.waited >= 1:
             notes.append("the budget ended before the actor began to learn")
+        if self.status == "done" and self.is_outdated:
+            notes.append("force=true has not replaced this result")
         return "; ".join(filter(None, [*notes, *self.damage]))
 
     @property
@@ -135,7 +158,7 @@ class Result:
 
 
 def whole_file(folder: Store, state: State, name: str) -> bytes | None:
-    """None unless it is as the trial left it. The first release kept no digests."""
+    """None unless it is as the trial left it. A policy without a digest must at least load."""
     with suppress(FileNotFoundError, BadInputError):
         content = folder.read(name)
         if name == POLICY and name not in state.digests:
@@ -149,6 +172,10 @@ def load_results(store: Store, verify: bool = False) -> list[Result]:
     manifest = Manifest.read(store)
     if manifest is None:
         raise BadInputError(f"{store} is not a sweep's output: it has no {MANIFEST}.")
+    return results_of(store, manifest, verify)
+
+
+def results_of(store: Store, manifest: Manifest, verify: bool = False) -> list[Result]:
     started = set(store.names("trials"))
     results = {key: Result(record, store / record.path) for key, record in manifest.trials.items()}
     for key, result in results.items():
@@ -162,6 +189,24 @@ def load_results(store: Store, verify: bool = False) -> list[Result]:
     if manifest.damage and found:
         found[0].damage.append(manifest.damage)
     return found
+
+
+def forget_unbegun(store: Store, manifest: Manifest) -> list[Record]:
+    """Takes the trials that never began out of the plan, unless they were blocked.
+
+    A blocked seed counts against its setting, whatever later commands make of its parent.
+    """
+    started = set(store.names("trials"))
+    unbegun = [record for key, record in manifest.trials.items() if key not in started]
+    if any(record.parent or record.continues for record in unbegun):
+        for result in results_of(store, manifest):
+            if result.status == "blocked":
+                result.record.blocked = result.blocker
+    forgotten = [record for record in unbegun if not record.blocked]
+    for record in forgotten:
+        del manifest.trials[record.id]
+    manifest.configs.keep(manifest.trials)
+    return forgotten
 
 
 def swept_keys(results: Sequence[Result]) -> list[str]:

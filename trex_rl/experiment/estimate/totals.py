@@ -1,15 +1,14 @@
-"""The time and the disk that a workload will take, from earlier trials or from a short probe."""
+"""The time and the disk that a plan will take, from earlier trials or from a short probe."""
 
-import heapq
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
 from trex_rl.config.schema import Config
-from trex_rl.experiment.planning.plan import Trial
-from trex_rl.experiment.planning.probe import Cost, measure
-from trex_rl.experiment.planning.workload import Work
+from trex_rl.experiment.estimate.probe import Cost, measure
+from trex_rl.experiment.estimate.rehearsal import Rehearsal, Turn
+from trex_rl.experiment.planning.trial import Trial
 from trex_rl.experiment.storage.clean import size_of
 from trex_rl.experiment.storage.results import Result
 
@@ -32,61 +31,51 @@ class Estimate(NamedTuple):
     """Otherwise earlier trials told all."""
 
 
-def estimate(
-    works: Sequence[Work], earlier: Sequence[Result], slots: int, inputs: Mapping[str, bytes]
-) -> Estimate:
-    """`slots` trials run at a time. `inputs` holds the packed bodies."""
-    works = [work for work in works if work.runs]
-    trials = {work.trial.record.setting: work.trial for work in works}
+def estimate(outline: Rehearsal, earlier: Sequence[Result], slots: int) -> Estimate:
+    """`outline` tells which trials run. With their costs, the plan is rehearsed again."""
+    trials = {turn.attempt.trial.record.setting: turn.attempt.trial for turn in outline.turns}
     costs = _from_earlier(trials, earlier)
     unknown = [trial for setting, trial in trials.items() if setting not in costs]
     loading = USUAL_LOADING
     if unknown:
-        probed, loading = _probed(unknown, inputs)
+        probed, loading = _probed(unknown, outline.plan.inputs.files)
         costs |= probed
-    seconds = {work: _seconds(work, costs[work.trial.record.setting], loading) for work in works}
-    size = sum(_size(work, costs[work.trial.record.setting]) for work in works)
+    # At another pace, a search may take other settings further.
+    usual = Cost(*map(fmean, zip(*costs.values(), strict=True)))
+
+    def cost_of(turn: Turn) -> Cost:
+        return costs.get(turn.attempt.trial.record.setting, usual)
+
+    def seconds(turn: Turn) -> float:
+        return _seconds(turn, cost_of(turn)) + HANDING_OVER * loading
+
+    timed = Rehearsal(outline.plan, slots, seconds)
+    last_turns = {turn.attempt.id: turn for turn in timed.turns}.values()
+    size = sum(_size(turn, cost_of(turn)) for turn in last_turns)
     return Estimate(
-        seconds=LOADINGS * loading + makespan(seconds, slots),
-        trial_seconds=sum(seconds.values()),
+        seconds=LOADINGS * loading + timed.seconds,
+        trial_seconds=sum(map(seconds, timed.turns)),
         size=size + (0 if earlier else PAGE_SIZE),
         measured=bool(unknown),
     )
 
 
-def makespan(seconds: Mapping[Work, float], slots: int) -> float:
-    """Plays the schedule: a free slot takes the trial that has been ready the longest."""
-    children = defaultdict(list)
-    for place, work in enumerate(seconds):
-        children[work.after if work.after in seconds else None].append((place, work))
-    ready = [(0.0, *each) for each in children[None]]
-    free = [0.0] * min(slots, len(seconds))
-    while ready:
-        since, _, work = heapq.heappop(ready)
-        ends = max(since, heapq.heappop(free)) + seconds[work]
-        heapq.heappush(free, ends)
-        for child in children[work]:
-            heapq.heappush(ready, (ends, *child))
-    return max(free, default=0)
+def _training_seconds(turn: Turn, cost: Cost) -> float:
+    return min(turn.steps * cost.step, turn.attempt.trial.config.time_limit or float("inf"))
 
 
-def _training_seconds(work: Work, cost: Cost) -> float:
-    return min(work.steps * cost.step, work.trial.config.time_limit or float("inf"))
+def _seconds(turn: Turn, cost: Cost) -> float:
+    aside = cost.evaluation if turn.attempt.until < 1 else cost.aside
+    return _training_seconds(turn, cost) + aside
 
 
-def _seconds(work: Work, cost: Cost, loading: float) -> float:
-    aside = cost.aside * (work.steps / work.trial.record.budget if work.pruned else 1)
-    attempts = work.rungs + (not work.pruned)
-    pauses = work.rungs * cost.evaluation + attempts * HANDING_OVER * loading
-    return _training_seconds(work, cost) + aside + pauses
-
-
-def _size(work: Work, cost: Cost) -> float:
-    if work.pruned:
+def _size(last: Turn, cost: Cost) -> float:
+    if last.attempt.until < 1:  # It is pruned.
         return LOGS_SIZE
     # The checkpoint before the last stays too, with its replay buffer.
-    twice = work.rungs or _training_seconds(work, cost) > work.trial.config.checkpoint_every
-    return cost.size + cost.earlier_checkpoint * bool(twice)
+    every = last.attempt.trial.config.checkpoint_every
+    twice = last.action == "resume" or _training_seconds(last, cost) > every
+    return cost.size + cost.earlier_checkpoint * twice
 
 
 def _from_earlier(trials: Mapping[str, Trial], earlier: Sequence[Result]) -> dict[str, Cost]:
