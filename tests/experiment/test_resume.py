@@ -65,8 +65,9 @@ def test_a_trial_that_an_earlier_release_never_began_is_named_or_takes_another_s
     assert result.metrics != load_results(Store(output))[0].metrics
 
 
+@pytest.mark.system
 def test_a_moved_sweep_finishes_as_it_would_have_without_its_files(cli, tmp_path):
-    body = shutil.copy(DEFAULT_MODEL, tmp_path / "body.xml")
+    body = shutil.copytree(DEFAULT_MODEL.parent, tmp_path / "robots") / DEFAULT_MODEL.name
     walk = ["stage=walk", f"stage.model={body}", "timesteps=64"]
     start = Ran(tmp_path / "start", *walk).results[0].folder
     (tmp_path / "mine.yaml").write_text("algorithm.lr: 1e-3,1e-2\nextend_to: 128\n")
@@ -75,8 +76,8 @@ def test_a_moved_sweep_finishes_as_it_would_have_without_its_files(cli, tmp_path
     Ran(tmp_path / "stopped", *command, stop=at_report(1))
     output = (tmp_path / "stopped").rename(tmp_path / "moved")
     shutil.rmtree(tmp_path / "start")
-    for name in ("body.xml", "mine.yaml"):
-        (tmp_path / name).unlink()
+    shutil.rmtree(body.parent)
+    (tmp_path / "mine.yaml").unlink()
     assert "this carries on: trex-rl resume moved" in cli("status", output).out
     resumed = Resumed(output, "checkpoint_every=5").results
     assert [(r.record.id, r.metrics) for r in resumed] == [(r.record.id, r.metrics) for r in whole]
@@ -159,7 +160,8 @@ from trex_rl.cli.main import main
 
 def shutdown(*arguments, real=ray.shutdown, **options):
     threads = [each.name for each in threading.enumerate()]
-    assert not [name for name in threads if name.startswith("ThreadPool") or "loop" in name]
+    own = [name for name in threads if name.startswith("ThreadPool") or "(loop)" in name]
+    assert len(own) == 1, own  # That of the log, which never calls Ray.
     real()
     os._exit(7)
 

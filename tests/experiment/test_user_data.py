@@ -88,6 +88,9 @@ def test_each_setting_covers_its_own_files_in_any_order(tmp_path, monkeypatch):
     zero, one = (each.record for each in plan(*command, "+stage.env_kwargs.level=0,1"))
     assert zero.user_data.keys() ^ one.user_data.keys() == {"level0.txt", "level1.txt"}
     assert plan(*command, "+stage.env_kwargs.level=1")[0].record.id == one.id
+    easy, hard = plan(*command, "+stage.training.env_kwargs={level:0},{level:1}")
+    assert "level1.txt" in hard.record.user_data
+    assert easy.record.evaluated == hard.record.evaluated
 
 
 @pytest.mark.system

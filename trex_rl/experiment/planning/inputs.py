@@ -85,11 +85,14 @@ class Inputs:
             check_own_agent(config)
 
     def reads(self, config: Config, output: str) -> Reads:
-        sources = self._sources(config.modules)
-        return self._finder.find(config, sources, output) if sources else frozenset()
+        if not (sources := self._sources(config.modules)):
+            return frozenset()
+        stage = config.stage.with_archive(self.files.get(self.model(config.stage) or ""))
+        return self._finder.find(config.with_stage(stage), sources, output)
 
-    def reads_by(self, modules: tuple[str, ...], reads: Reads) -> Reads:
-        return frozenset(read for read in reads if read.source in self._sources(modules))
+    def evaluation_reads(self, modules: tuple[str, ...], reads: Reads) -> Reads:
+        sources = self._sources(modules)
+        return frozenset(read for read in reads if read.evaluated and read.source in sources)
 
     def code(self, modules: tuple[str, ...], reads: Reads) -> tuple[str | None, dict[str, str]]:
         """The digest of the user's code and data, under which a copy is kept, and the data's."""

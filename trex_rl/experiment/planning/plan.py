@@ -172,7 +172,7 @@ class Planner(Request):
         """Scores that different code has measured cannot be ranked together."""
         terms = stage.terms.values() if stage.objective == "episode_return" else ()
         modules = (*stage.task_modules, *modules_of(terms))
-        code, _ = self.inputs.code(modules, self.inputs.reads_by(modules, reads))
+        code, _ = self.inputs.code(modules, self.inputs.evaluation_reads(modules, reads))
         own_task = {"task": stage.task} if is_reference(stage.task) else {}
         return own_task | ({"code": code[:8]} if code else {})
 
