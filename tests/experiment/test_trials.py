@@ -140,8 +140,8 @@ def test_an_extension_keeps_the_final_reward_weights(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["extend_to=1000"], "more than the 1,600,000"),
-        (["extend_to=[3000000,2000000]"], "more than the 3,000,000"),
+        (["timesteps=1600000", "extend_to=1000"], "more than the 1,600,000"),
+        (["timesteps=9", "extend_to=[3000000,2000000]"], "more than the 3,000,000"),
         (["stage=balance,locomotion", "extend_to=9000000"], "locomotion.extend_to"),
         (["algorithm.lr=interval(0.1,0.2)", "extend_to=9000000"], "search"),
     ],
