@@ -122,6 +122,7 @@ def test_a_finished_trial_goes_on_with_one_curve_and_keeps_its_first_result(tmp_
     assert len(load_results(Store(tmp_path))) == 3
 
 
+@pytest.mark.system
 def test_an_extension_passes_a_missed_gate_and_its_children_start_from_it(tmp_path):
     arguments = [*CHAIN, "balance.extend_to=320", "gates=block", "evaluation.episodes=30"]
     first, longer, child = Ran(tmp_path, *arguments).results
@@ -151,6 +152,7 @@ def test_an_extension_that_cannot_be_meant_is_refused(arguments, cause):
         plan(*arguments)
 
 
+@pytest.mark.system
 def test_a_search_judges_only_actors_that_have_learnt_and_scores_its_start(tmp_path):
     start = Ran(tmp_path / "start", *QUICK).results[0]
     search = ["algorithm.lr=interval(1e-3,1e-2)", "search.trials=3", "search.rungs=1"]

@@ -102,6 +102,19 @@ def code_digest(files: Mapping[str, bytes], data: Mapping[str, str] | None = Non
     return digest([texts, data] if data else texts, 16) if files else None
 
 
+def check_code_is(expected: str | None, modules: tuple[str, ...]) -> None:
+    """For a rollout worker, whose learner has the code that counts."""
+    if loaded_code_digest(modules) != expected:
+        raise BadInputError(
+            f"The code of {', '.join(modules)} has changed since the sweep began, or differs on "
+            "this node. Run the command again."
+        )
+
+
+def loaded_code_digest(modules: tuple[str, ...]) -> str | None:
+    return code_digest(loaded_files(modules))
+
+
 @cache
 def loaded_files(modules: tuple[str, ...]) -> dict[str, bytes]:
     """Cached, as imports are: a process goes on with the code that it first saw."""

@@ -54,7 +54,7 @@ class Schedule:
         for record in self.manifest.trials.values():
             self._trainings[record.training, record.seed].append(record.id)
         if plan.force and not plan.resumed:
-            self.manifest.open_round(plan.key, plan.space and plan.space.name)
+            self.manifest.open_round(plan.key, plan.space.name if plan.space else None)
         for trial in plan.grid:
             self.request(trial)
 
