@@ -3,9 +3,8 @@
 import os
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console, Group, RenderableType
@@ -16,9 +15,6 @@ from rich.table import Table
 from trex_rl.experiment.planning.schedule import Schedule
 from trex_rl.experiment.storage.results import Result
 from trex_rl.report.wording import duration, figure, tally
-
-if TYPE_CHECKING:
-    from trex_rl.report.comparison import Comparison
 
 LIVE_ROWS = 16
 TABLE_ROWS = 12
@@ -102,15 +98,6 @@ class Terminal:
         for result in running[:LIVE_ROWS]:
             pace = "  ".join(filter(None, _pace(result)))
             self.say(f"running {result.record.id}  {result.state.progress:.0%}  {pace}")
-
-    def show_comparisons(self, comparisons: Sequence["Comparison"]) -> None:
-        from trex_rl.cli.ranking import lines_below, tables  # SciPy is slow to load.
-
-        for comparison in comparisons:
-            for table in tables(comparison):
-                self.show("", table)
-            for line in lines_below(comparison):
-                self.say(line)
 
     def show(self, *parts: RenderableType) -> None:
         with suppress(OSError):

@@ -7,10 +7,8 @@ from typing import Any
 import yaml
 
 from trex_rl.config.overrides import parse_override, spell
-from trex_rl.experiment.storage.results import Result
 from trex_rl.files.store import Store
 from trex_rl.report.comparison import Comparison
-from trex_rl.report.gate_times import lineage
 
 BEST = "best.yaml"
 
@@ -37,24 +35,9 @@ def best_command(comparison: Comparison, store: Store) -> str:
 
 def _as_sweep_file(comparison: Comparison, store: Store) -> str:
     notes = (comparison.finding, f"Train it with: {best_command(comparison, store)}")
-    settings = dict(map(_as_item, _overrides(comparison.entries[0].results[0])))
+    settings = dict(map(_as_item, comparison.entries[0].results[0].record.overrides))
     header = "".join(f"# {' '.join(note.splitlines())}\n" for note in notes)
     return header + yaml.safe_dump(settings, sort_keys=False, allow_unicode=True, width=10**6)
-
-
-def _overrides(result: Result) -> list[str]:
-    record = result.record
-    if record.overrides:
-        return list(record.overrides)
-    # A sweep that the first release stored has only the values.
-    stages = [each.record.stage for each in lineage(result)]
-    reported = result.parent is not None and not record.gate_blocks
-    return [
-        f"algorithm={record.algorithm}",
-        f"stage={','.join(stages)}",
-        *(f"{key}={spell(value)}" for key, value in record.values.items()),
-        *["gates=report"] * reported,
-    ]
 
 
 def _as_item(override: str) -> tuple[str, Any]:

@@ -39,7 +39,7 @@ def work_left(comparisons: Sequence[Comparison], sources: Sequence[Store]) -> li
     steps = []
     for store in sources:
         own = [each for one in comparisons for each in one.results if output_of(each) == store.root]
-        trials = sum(result.status == "unfinished" for result in own)
+        trials = sum(result.status == "unfinished" or result.is_outdated for result in own)
         left = [counted(trials, "trial")] * bool(trials) + _search_left(store, own)
         if not left:
             continue
