@@ -7,7 +7,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import recording
-from helpers import lines, plan, rows, run
+from helpers import config, lines, plan, rows, run, streams
+
+from trex_rl import Trainer
+from trex_rl.config.schema import Config
+from trex_rl.evaluation.onnx_policy import OnnxPolicy
+from trex_rl.files import migrate
 
 RELEASED = Path(__file__).with_name("released")
 IDS = json.loads((RELEASED / "ids.json").read_text())
@@ -27,6 +32,43 @@ def test_trials_keep_their_ids(sweep):
     pinned = RELEASED / "sweeps" / f"{sweep}-1.yaml"
     trials = plan(sweep=str(pinned) if pinned.exists() else sweep)
     assert [trial.record.id for trial in trials] == IDS[sweep]
+
+
+def test_the_latest_releases_command_names_the_trials_that_it_stored():
+    trials = plan(f"sweep={RELEASED / 'sweeps/18e4230.yaml'}")
+    stored = {folder.name for folder in (RELEASED / "18e4230/trials").iterdir()}
+    assert {trial.record.id for trial in trials} == stored
+
+
+@pytest.mark.parametrize("name", ["go1", "joystick"])
+def test_a_stored_joystick_trial_scores_as_it_did_and_trains_on(cli, name):
+    (folder,) = (RELEASED / "18e4230/trials").glob(f"ppo-{name}-*")
+    stored = json.loads((folder / "eval.json").read_text())
+    found = json.loads(cli("eval", folder, "--episodes", 3, "--json").out)
+    assert found.keys() == stored.keys()
+    assert found["flat_falls"] == stored["flat_falls"] == 0
+    assert found["mean_pelvis_height"] == pytest.approx(stored["mean_pelvis_height"], rel=0.1)
+    trainer = Trainer.load(folder)
+    seen = np.random.default_rng(0).normal(0, 0.3, (4, trainer.env_spec.sizes[0]))
+    policy = OnnxPolicy((folder / "policy.onnx").read_bytes())
+    for _ in range(3):  # With their memories.
+        np.testing.assert_allclose(trainer.predict(seen), policy(seen), atol=1e-5)
+    assert trainer.iterate().timesteps == 256 + 64
+
+
+def test_a_stored_training_at_another_rate_goes_on_with_its_own_weights_and_horizon(tmp_path):
+    values = config("stage=hunting", "algorithm.gamma=0.98").model_dump(mode="json")
+    stored = {"approach": 0.7, "action_rate": -0.03, "bite": 130}
+    values["stage"] |= {"reward": stored, "payload": 9}
+    trainer = Trainer(config=Config.parse(migrate.config(values)))
+    assert trainer.agent.settings.gamma == pytest.approx(0.98)
+    task = trainer.config.stage.make(streams(1), training=True)
+    task.reset(np.arange(1))
+    task.prey[:] = task.mouth
+    paid = task.step(np.full((1, 21), 0.1)).terms
+    per_step = {"approach": task.term("approach")[0], "action_rate": 21 * 0.1**2, "bite": 1}
+    assert paid == pytest.approx({name: stored[name] * per_step[name] for name in stored})
+    assert task.mass < 88
 
 
 @pytest.mark.system

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from creatures import creature
-from helpers import config, streams
+from helpers import config, plan, streams
 
 from trex_rl.envs.engines import training_task, why_not_compiled
 from trex_rl.envs.streams import Purpose, Streams
@@ -61,7 +61,7 @@ def test_what_is_not_covered_trains_in_mujoco_with_the_reason(tmp_path, cause):
     assert cause in why_not_compiled(stage)
     assert not is_compiled(stage)
     with pytest.raises(BadInputError, match=f"engine=compiled.*{cause}"):
-        config(*overrides, "stage.training.engine=compiled")
+        plan(*overrides, "stage.training.engine=compiled")
 
 
 def test_mujoco_can_be_asked_for_and_evaluation_has_no_choice():

@@ -17,7 +17,7 @@ from trex_rl.evaluation.onnx_policy import OnnxPolicy
 from trex_rl.files.store import Store
 from trex_rl.runtime.user_code import is_reference
 from trex_rl.training.configs import stored_config
-from trex_rl.training.policies import read_policy, trial_folder
+from trex_rl.training.policies import read_policy, trained_joints, trial_folder
 from trex_rl.training.preflight import check_environment, check_own_code
 
 
@@ -36,6 +36,9 @@ def policy_source(
         config = Request(arguments, config_dirs).only_config()
     if "stage.model" in overrides:
         warn_about_model(config.stage.model_file)
+    if source and config.stage.model_file and not (folder and config.stage.model_archive):
+        stage, joints = config.stage, trained_joints(source, config.stage.shipped_policy)
+        config = config.with_stage(stage.matched_to(stage.env_spec().joints, joints, source))
     for warning in check_environment(config.stage):
         print(f"Warning: {warning}", file=sys.stderr)
     check_own_code(config.stage)
@@ -56,7 +59,7 @@ def _trial_config(folder: Store, overrides: Mapping[str, Override], groups: Grou
             for key, override in overrides.items()
             if key not in GROUPS
         }
-        return configure(base, changes)
+        return configure(base, changes, {})
 
     config = stored_config(folder, None, with_overrides)
     if "stage.model" in overrides:  # The file as it is now, even if the trial had its name.
@@ -66,7 +69,10 @@ def _trial_config(folder: Store, overrides: Mapping[str, Override], groups: Grou
 
 def fitting_policy(source: str, stage: Stage) -> bytes:
     policy = read_policy(source, stage.shipped_policy)
-    OnnxPolicy(policy, source).check_fits(stage.name, *stage.env_spec().sizes)
+    spec, in_onnx = stage.env_spec(), OnnxPolicy(policy, source)
+    in_onnx.check_fits(stage.name, *spec.sizes)
+    if stage.matched_to(spec.joints, in_onnx.joints, source) is not stage:
+        raise BadInputError(f"{source} has the joints in another order than the first policy.")
     return policy
 
 

@@ -25,6 +25,7 @@ from trex_rl.config.groups import Groups
 from trex_rl.errors import BadInputError
 from trex_rl.experiment.execution.machine import check_place, is_dashboard
 from trex_rl.experiment.execution.notices import resume_command
+from trex_rl.experiment.execution.shipping import check_outlasts_a_job, runs_in_a_jobs_folder
 from trex_rl.experiment.execution.sweep import Sweep
 from trex_rl.experiment.execution.sweep_run import LOG, Run, finished_run
 from trex_rl.experiment.planning.plan import Planner
@@ -112,6 +113,8 @@ def _carry_out(sweep: Sweep, arguments: argparse.Namespace) -> int:
         terminal.warn(warning)
     if address is None or not arguments.dry_run:
         check_place(sweep.resources, address)
+    if address is None:
+        planner.inputs.check_memory(trial.config for trial in sweep.trials)
     if arguments.dry_run:
         from trex_rl.cli.dry_run import show_plan
 
@@ -148,6 +151,8 @@ def _command(arguments: argparse.Namespace) -> list[str]:
 def train_here(
     plan: Plan, address: str | None, terminal: Terminal, command: Sequence[str] = ()
 ) -> int:
+    if runs_in_a_jobs_folder():
+        check_outlasts_a_job(plan.config.output if not plan.resumed else plan.store.location)
     terminal.say(_describe(plan))
     with ExitStack() as with_ray:
         with kept_current(plan.store, command), terminal.live():

@@ -32,6 +32,7 @@ class Request:
     def __init__(
         self, arguments: Sequence[str], config_dirs: Sequence[Path] = (), sweep: str | None = None
     ) -> None:
+        self.budgets: dict[str, int] = {}
         import_from_current_folder()
         self.arguments, self.sweep = list(arguments), sweep
         groups = Groups(config_dirs)
@@ -70,7 +71,7 @@ class Request:
 
     def config(self, algorithm: str, stage: str, seed: Any, choices: Choices) -> Config:
         own = self.values(choices, algorithm, stage)
-        return configure(self._bases[algorithm, stage], {self._seed: seed, **own})
+        return configure(self._bases[algorithm, stage], {self._seed: seed, **own}, self.budgets)
 
     def values(self, choices: Choices, algorithm: str, *stages: str) -> Choices:
         """Of the overrides that reach this algorithm in any of these stages."""

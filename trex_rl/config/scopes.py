@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
@@ -15,7 +14,6 @@ from trex_rl.config.limits import check_interpolations
 from trex_rl.config.overrides import Override
 from trex_rl.config.schema import INCIDENTAL, Config
 from trex_rl.envs.stage import TASKS, Stage, task_class
-from trex_rl.envs.task import Task
 from trex_rl.errors import BadInputError, unknown
 from trex_rl.runtime.user_code import is_reference
 
@@ -120,7 +118,10 @@ def _is_within(key: Key, others: set[Key]) -> bool:
     return any(key[: depth + 1] in others for depth in range(len(key)))
 
 
-def configure(base: Mapping[str, Any], changes: Mapping[Scoped, Any]) -> Config:
+def configure(
+    base: Mapping[str, Any], changes: Mapping[Scoped, Any], budgets: dict[str, int]
+) -> Config:
+    """`budgets` remembers those that follow from a body, which takes a while to work out."""
     values = copy.deepcopy(dict(base))
     # These decide which other keys there are.
     shaping = (("algorithm", "name"), ("stage", "task"), ("stage", "terms"))
@@ -142,18 +143,19 @@ def configure(base: Mapping[str, Any], changes: Mapping[Scoped, Any]) -> Config:
             raise BadInputError(str(error).splitlines()[0]) from None
         values = resolved
     if values.get("timesteps") is None and isinstance(values.get("stage"), dict):
-        values["timesteps"] = values["stage"].get("timesteps") or _usual_timesteps(values["stage"])
+        values["timesteps"] = values["stage"].get("timesteps") or _usual_timesteps(
+            values["stage"], budgets
+        )
     return Config.parse(values)
 
 
-def _usual_timesteps(values: Mapping[str, Any]) -> int:
+def _usual_timesteps(values: Mapping[str, Any], budgets: dict[str, int]) -> int:
     stage = Stage.parse(values, "stage.")
-    return _timesteps_of_body(stage.task_class, stage.task_settings().model_dump_json())
-
-
-@lru_cache(maxsize=256)  # Each of a sweep's trials asks, and a robot takes a while to work out.
-def _timesteps_of_body(task: type[Task], settings: str) -> int:
-    return task.usual_timesteps(task.settings_class.model_validate_json(settings))
+    settings = stage.task_settings()
+    key = settings.model_dump_json(include={"model", *stage.task_class.policy_keys})
+    if key not in budgets:
+        budgets[key] = stage.task_class.usual_timesteps(settings)
+    return budgets[key]
 
 
 def _check_family(base: str, key: str, name: str) -> None:

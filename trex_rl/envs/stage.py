@@ -234,18 +234,17 @@ class Stage(Settings):
             scales = self.task_class.metric_scales(own.task_settings())
         return {name: bound.times(scales.get(name, 1)) for name, bound in self.gate.items()}
 
-    def matched_to(self, joints: Sequence[str], source: str) -> "Stage":
-        """So that each action drives the joint that it drove when `source` was trained."""
-        own = self.env_spec().joints if joints and self.model_file else ()
-        if not own or own == tuple(joints):
+    def matched_to(self, own: Sequence[str], joints: Sequence[str], source: str) -> "Stage":
+        """With its `own` joints in the order of those that `source` was trained on."""
+        if not (own and joints) or tuple(own) == tuple(joints):
             return self
         if lacking := sorted(set(own) ^ set(joints)):
             raise BadInputError(
-                f"{source} was trained on other joints than {self.model_file} has: only one of "
+                f"{source} was trained on other joints than the robot has: only one of "
                 f"them has {', '.join(lacking[:6])}. stage.joints chooses among a file's joints."
             )
         if "joints" not in self.task_class.settings_class.model_fields:
-            raise BadInputError(f"{self.model_file} has the joints of {source} in another order.")
+            raise BadInputError(f"The robot has the joints of {source} in another order.")
         return self.model_copy(update={"joints": list(joints)})
 
     def weights_at(self, progress: float) -> dict[str, float]:

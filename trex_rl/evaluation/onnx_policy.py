@@ -1,5 +1,6 @@
 """Runs an ONNX policy. The file holds only a graph and numbers, so loading it runs no code."""
 
+import json
 import os
 
 # onnxruntime reads this as it loads.
@@ -29,6 +30,11 @@ class OnnxPolicy:
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
         self._inputs = self._session.get_inputs()
         self._memory: list[np.ndarray] = []
+
+    @property
+    def joints(self) -> tuple[str, ...]:
+        """What each action drives, if the file says."""
+        return tuple(json.loads(self.metadata.get("joints", "[]")))
 
     def forget(self) -> None:
         """Call as episodes begin. A second input is a memory, which the second output renews."""

@@ -2,8 +2,13 @@
 
 import copy
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from io import BytesIO
 from typing import Any
+from zipfile import BadZipFile, ZipFile
+
+from trex_rl.files.store import FORMAT
 
 _RENAMED = {
     "true_state": "privileged_observations",
@@ -123,3 +128,83 @@ def hashed_algorithm(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Trial ids are made from the first release's keys, so that stored trials keep theirs."""
     first = {new: old for old, new in _RENAMED.items()}
     return {first.get(key, key): value for key, value in settings.items()}
+
+
+def model_archive(stored: bytes, packed: bytes) -> bytes:
+    """A trial of format 1 keeps its own, from which its robot is worked out as it was then."""
+    with suppress(BadZipFile), ZipFile(BytesIO(stored)) as archive:
+        if not archive.comment and archive.testzip() is None:
+            return stored
+    return packed
+
+
+def _current(override_key: str) -> str:
+    scope, dot, key = override_key.rpartition(".")
+    return scope + dot + _RENAMED.get(key, key)
+
+
+def manifest(values: dict[str, Any]) -> dict[str, Any]:
+    """`sweep.json`."""
+    if values["format"] == FORMAT:
+        return values
+    records = values.get("trials", {})
+    # The first release did not tell a training from its evaluation, and searched without gates.
+    trials = {key: {"training": each["setting"]} | each for key, each in records.items()}
+    searches = {
+        name: [{"shortfalls": [0] * len(draw["scores"])} | draw for draw in draws]
+        for name, draws in values.get("searches", {}).items()
+    }
+    return values | {"format": FORMAT, "trials": trials, "searches": searches}
+
+
+def overrides(lineage: Sequence[dict[str, Any]], spelt: Mapping[str, str]) -> list[str]:
+    """The first release kept only a trial's values. `lineage` ends with the trial's own record."""
+    record = lineage[-1]
+    reported = len(lineage) > 1 and not record["gate_blocks"]
+    return [
+        f"algorithm={record['algorithm']}",
+        f"stage={','.join(each['stage'] for each in lineage)}",
+        *(f"{_current(key)}={value}" for key, value in spelt.items()),
+        *["gates=report"] * reported,
+    ]
+
+
+def state(values: dict[str, Any]) -> dict[str, Any]:
+    """A trial's `state.json`."""
+    if values.get("format") == FORMAT:
+        return values
+    values = {"progress" if key == "share" else key: value for key, value in values.items()}
+    # The first release kept only the score of each rung.
+    rungs: dict[str, Any] = {rung: {} for rung in values.get("rung_scores", {})}
+    return values | {"format": FORMAT, "rung_metrics": rungs | values.get("rung_metrics", {})}
+
+
+def search_command(words: Sequence[str]) -> dict[str, Any]:
+    """Earlier releases kept a search's command only as the words in `command.json`."""
+    options = [word.partition("=") for word in words if word.startswith("--")]
+    return {
+        "arguments": [word for word in words[2:] if not word.startswith("-")],
+        "config_dirs": [value for name, _, value in options if name == "--config-dir"],
+        "sweep": "default" if "sweep" in words[1:2] else None,
+    }
+
+
+def is_own_checkpoint(
+    saved: Mapping[str, Any], curve: Sequence[dict[str, Any]], spent: float
+) -> bool:
+    """For a trial whose state does not list its checkpoints. `curve` and `spent` are the trial's.
+
+    The first release counted no `spent`, and its checkpoints hold no curve. Since then, only one
+    that `Trainer.save` wrote holds none, and that one is never complete.
+    """
+    if saved["rows"] is None:
+        return bool(saved["complete"] or (curve and not spent))
+    # A garbled line may differ, but two trainings share the seconds of none.
+    own = {(row["timesteps"], row.get("seconds")) for row in curve}
+    shared = any((row["timesteps"], row.get("seconds")) in own for row in saved["rows"])
+    return shared or bool(spent and not (own and saved["rows"]))
+
+
+def checkpoint_curve(timesteps: int, curve: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The first release kept a checkpoint's curve only in `metrics.jsonl`."""
+    return [row for row in curve if row["timesteps"] <= timesteps]

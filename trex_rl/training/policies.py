@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from trex_rl.errors import BadInputError, unknown
+from trex_rl.evaluation.onnx_policy import OnnxPolicy
 from trex_rl.files.paths import PRETRAINED
 from trex_rl.files.store import Store
-from trex_rl.training.configs import CONFIG
+from trex_rl.training.configs import CONFIG, MODEL, stored_config
 
 POLICY = "policy.onnx"
 STAGED = ".saving"
@@ -47,6 +48,14 @@ def read_policy(source: str, stage: str) -> bytes:
     except OSError:
         missing = f"{source} has no {POLICY} yet" if folder else f"{source} does not exist"
         raise BadInputError(f"{missing}.") from None
+
+
+def trained_joints(source: str, stage: str) -> tuple[str, ...]:
+    """What each of a policy's actions drives, or nothing if that is not known."""
+    joints, folder = OnnxPolicy(read_policy(source, stage), source).joints, trial_folder(source)
+    if joints or not (folder and folder.exists(MODEL)):
+        return joints
+    return stored_config(folder, None).stage.env_spec().joints  # Format 1's policies do not say.
 
 
 def _read_file(source: str) -> bytes:

@@ -8,6 +8,7 @@ import gymnasium
 
 from trex_rl.config.schema import Config
 from trex_rl.envs.contract import ROBOTS, try_out
+from trex_rl.envs.engines import why_not_compiled
 from trex_rl.envs.gym.probe import Probe, probe_apart
 from trex_rl.envs.gym_task import GymSettings
 from trex_rl.envs.legged import LeggedEnv
@@ -35,24 +36,28 @@ def check_environment(stage: Stage, apart: bool = False) -> list[str]:
 
 
 def check_body(stage: Stage) -> list[str]:
-    """Returns warnings about a model file, under the physics of training and of evaluation."""
-    if not (stage.model_file and issubclass(stage.task_class, LeggedEnv)):
+    """Returns warnings about the user's body and code, in training and in evaluation."""
+    is_users = stage.model_file or stage.task_modules or stage.weighted_terms
+    if not (is_users and issubclass(stage.task_class, LeggedEnv)):
         return []
     with closing(stage.make(Streams.spawn(range(1), 0, Purpose.TRAINING))) as task:
         assert isinstance(task, LeggedEnv)
         found = list(task.doubts)
-    for physics in physics_of(stage):
+    for physics in physics_of(stage) if stage.model_file else ():
         found += check_stability(stage.model_copy(update=physics))
-    return [f"{Path(stage.model_file).name}: {warning}" for warning in _distinct(found)]
+    found += filter(None, [why_not_compiled(stage)])
+    name = Path(stage.model_file or stage.name).name
+    return [f"{name}: {warning}" for warning in _distinct(found)]
 
 
 def physics_of(stage: Stage) -> list[dict[str, Any]]:
-    keys = set(PhysicsSettings.model_fields)
+    keys = set(PhysicsSettings.model_fields) - {"engine"}
     return _distinct([stage.task_settings(each).model_dump(include=keys) for each in (False, True)])
 
 
 def check_own_code(stage: Stage) -> None:
-    if not (stage.terms or is_reference(stage.task)):
+    observes = issubclass(stage.task_class, LeggedEnv) and stage.task_modules
+    if not (observes or stage.terms or is_reference(stage.task)):
         return
     every_term = dict.fromkeys((*stage.scoring.term_names, *stage.terms), 1.0)
     stage = stage.model_copy(update={"reward": every_term})

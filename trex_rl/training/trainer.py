@@ -41,7 +41,7 @@ from trex_rl.training.memory import check_memory
 from trex_rl.training.policies import POLICY, trial_folder
 from trex_rl.training.rollout_worker import RemoteWorkers, RolloutWorker, Sample, policy_for
 from trex_rl.training.saves import write_save
-from trex_rl.training.warm_start import check_inherits, read_start
+from trex_rl.training.warm_start import check_inherits, read_start, start_joints
 
 Arrays = Mapping[str, np.ndarray | torch.Tensor]
 DISTILLED_STEPS = 50_000
@@ -75,6 +75,9 @@ class Trainer:
         self.config = config or training_config(overrides, env, config_dirs)
         if config is None and self.config.extend_to:
             raise BadInputError("extend_to is for sweeps. Here, call learn(timesteps) again.")
+        if config is None and self.config.init_from and (stage := self.config.stage).model_file:
+            names = stage.env_spec().joints, start_joints(self.config), self.config.init_from
+            self.config = self.config.with_stage(stage.matched_to(*names))
         settings, resources = self.config.algorithm, self.config.resources
         self.env_spec = self.config.stage.env_spec(settings.privileged_observations)
         check_memory(self.config, self.env_spec)

@@ -9,7 +9,7 @@ from trex_rl.envs.task import EnvSpec
 from trex_rl.errors import BadInputError
 from trex_rl.evaluation.onnx_policy import OnnxPolicy
 from trex_rl.training.checkpoints import read_checkpoint
-from trex_rl.training.policies import read_policy, trial_folder
+from trex_rl.training.policies import read_policy, trained_joints, trial_folder
 
 Shape = tuple[str, list[tuple[int, ...]]]
 """An algorithm's family and the shapes of its actor's matrices."""
@@ -35,6 +35,10 @@ def read_start(config: Config) -> tuple[dict[str, np.ndarray], Shape]:
         tensors["policy.normaliser.count"] = np.array(np.inf)
     layers = [tensors.get(f"policy.actor.{index}.weight") for index in range(len(tensors))]
     return tensors, (algorithm, [layer.shape for layer in layers if layer is not None])
+
+
+def start_joints(config: Config) -> tuple[str, ...]:
+    return trained_joints(str(config.init_from), config.stage.parent or config.stage.name)
 
 
 def actor_shape(config: Config, spec: EnvSpec) -> Shape:

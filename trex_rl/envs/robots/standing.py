@@ -1,7 +1,6 @@
 """Makes a pose to walk from: with bent legs, and with other limbs clear of the body."""
 
 import numpy as np
-from scipy.optimize import least_squares
 
 from trex_rl.envs.geometry import length, unit
 from trex_rl.envs.robots.measuring import joint_name
@@ -127,6 +126,8 @@ def _place(
         toward = 1 if biped else -np.sign(target[0] + 1e-3 * size)
         ahead = skeleton.pivots(skeleton.with_followers(leg.joints), skeleton.sole(leg))[:, 0].sum()
         return float(error - 0.02 * toward * ahead / size)
+
+    from scipy.optimize import least_squares  # Slow to load, and most processes never ask.
 
     nudged = np.eye(count)[np.linspace(0, count - 1, min(count, MAX_NUDGED_JOINTS)).astype(int)]
     solved = (

@@ -1,7 +1,6 @@
 """Connects to Ray, and checks before any trial that a cluster can do the work."""
 
 import gc
-import os
 import tempfile
 import threading
 import uuid
@@ -26,8 +25,6 @@ PROBE_SECONDS = 120
 LOOK_SECONDS = 2
 LOST_SECONDS = 30
 """Without an answer from the head. After 60, Ray would end the driver without a word."""
-IN_JOB = "TREX_RL_IN_JOB"
-"""Set for a driver that Ray Jobs started, whose code has already travelled."""
 
 
 @contextmanager
@@ -39,8 +36,6 @@ def connection(
         try:
             if address is None:
                 start_local_ray()
-            elif IN_JOB in os.environ:
-                _join(address, None)
             else:
                 environment = runtime_env(Path(name), modules)
                 copy_data(data or {}, Path(name))

@@ -27,6 +27,7 @@ from trex_rl.experiment.planning.plan import Planner
 from trex_rl.experiment.tracking.wandb_client import chosen_mode
 from trex_rl.files.paths import CONF, PACKAGE, SWEEPS
 from trex_rl.runtime.user_code import is_own
+from trex_rl.runtime.user_data import copy_data
 
 PLAN = "job.json"
 FILES = "job-files"
@@ -44,6 +45,9 @@ class Job(BaseModel):
     models: dict[str, str]
     starts: dict[str, str]
     """The packed files, by what the configs call them."""
+    budgets: dict[str, int]
+    start_joints: dict[str, tuple[str, ...]]
+    """What was read from the originals of those files."""
     trials: list[str]
 
 
@@ -67,6 +71,7 @@ def submit(sweep: Sweep, address: str) -> str:
 def pack(sweep: Sweep, folder: Path) -> None:
     planner, root = sweep.planner, folder / FILES
     copy_code(folder, planner.inputs.modules)
+    copy_data(planner.inputs.data, folder)
     files, variables = _needs(planner)
     for file in files:
         _copy(file, _copy_of(file, root))
@@ -94,6 +99,8 @@ def pack(sweep: Sweep, folder: Path) -> None:
         variables=variables,
         models=models,
         starts=starts,
+        budgets=planner.budgets,
+        start_joints=planner.inputs.start_joints,
         trials=[trial.record.id for trial in sweep.trials],
     )
     (folder / PLAN).write_text(job.model_dump_json(indent=1), encoding="utf-8")
@@ -112,6 +119,7 @@ def unpack(plan: Path) -> Sweep:
     with chdir(here):
         planner = Planner(job.arguments, config_dirs, named)
     planner.inputs, planner.config_dirs = _PackedInputs(job, root), job.config_dirs
+    planner.budgets = job.budgets
     sweep = Sweep(planner)
     if [trial.record.id for trial in sweep.trials] != job.trials:
         raise BadInputError(
@@ -126,7 +134,7 @@ class _PackedInputs(Inputs):
 
     def __init__(self, job: Job, root: Path) -> None:
         super().__init__()
-        self._job = job
+        self._job, self.start_joints = job, job.start_joints
         for name in (*job.models.values(), *job.starts.values()):
             self.files[name] = (root / Path(name).name).read_bytes()
 

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 
 from trex_rl.experiment.planning.schedule import Schedule
-from trex_rl.experiment.storage.records import code_version
+from trex_rl.experiment.storage.records import State, code_version
 from trex_rl.files.store import Store
 
 
@@ -26,11 +26,31 @@ def notices(schedule: Schedule) -> Iterator[str]:
             "they are trained anew. The earlier ones stay in the table."
         )
     asked = schedule.results
+    if stopped := _stopped_earlier(schedule):
+        yield (
+            f"{stopped} unfinished trials in {store} have other settings than this command gives. "
+            f"This finishes them: {resume_command(store)}"
+        )
     if left := sum(each.role == "grid" and each.id not in asked for each in schedule.forgotten):
         yield (
             f"An earlier command planned {left} other trials in {store} that never began. They "
             "leave the plan, until that command is run again."
         )
+
+
+def _stopped_earlier(schedule: Schedule) -> int:
+    """Of the same algorithms, stages and seeds, as after an upgrade that changed a recipe."""
+    places = {
+        (r.record.algorithm, r.record.stage, r.record.seed) for r in schedule.results.values()
+    }
+    return sum(
+        State.read(schedule.store / record.path).status == "unfinished"
+        for key, record in schedule.manifest.trials.items()
+        if key not in schedule.results
+        and (record.algorithm, record.stage, record.seed) in places
+        and record.role == "grid"
+        and not record.blocked
+    )
 
 
 def _edited_since(schedule: Schedule) -> int:

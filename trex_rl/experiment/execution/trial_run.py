@@ -31,11 +31,12 @@ from trex_rl.experiment.storage.records import (
 )
 from trex_rl.experiment.storage.results import whole_file
 from trex_rl.experiment.storage.versions import library_versions
+from trex_rl.files import migrate
 from trex_rl.files.store import Store
 from trex_rl.heartbeat import beat, delegated
 from trex_rl.runtime.user_data import has_changed
 from trex_rl.training.checkpoints import Checkpoint
-from trex_rl.training.configs import write_trial_config
+from trex_rl.training.configs import MODEL, write_trial_config
 from trex_rl.training.iteration import Iteration, metrics_row
 from trex_rl.training.policies import POLICY
 from trex_rl.training.trainer import Trainer
@@ -62,6 +63,8 @@ class TrialRun:
         self.state.write(self.folder)
         config = self.trial.config
         archive = self.output.read(self.trial.model) if self.trial.model else None
+        if archive and self.folder.exists(MODEL):
+            archive = migrate.model_archive(self.folder.read(MODEL), archive)
         self.config = config.with_stage(config.stage.with_archive(archive))
         if has_changed(config.modules, self.trial.record.user_code, self.trial.record.user_data):
             raise BadInputError(

@@ -16,6 +16,7 @@ from trex_rl.experiment.storage.records import CODE
 from trex_rl.files.digests import digest
 from trex_rl.runtime.user_code import code_digest, is_reference, own_files
 from trex_rl.runtime.user_data import data_digest, data_name, travels
+from trex_rl.training.memory import check_memory
 from trex_rl.training.preflight import (
     check_body,
     check_environment,
@@ -23,7 +24,7 @@ from trex_rl.training.preflight import (
     check_own_code,
     physics_of,
 )
-from trex_rl.training.warm_start import Shape, actor_shape, check_inherits, read_start
+from trex_rl.training.warm_start import Shape, actor_shape, check_inherits, read_start, start_joints
 
 MAX_PROBES = 8
 """Settings of one body or environment that are played before a sweep. Each takes about a second."""
@@ -38,6 +39,7 @@ class Inputs:
         self.data: dict[str, Path] = {}
         """The files that those read and that travel with them, by their path beside them."""
         self.warnings: list[str] = []
+        self.start_joints: dict[str, tuple[str, ...]] = {}
         self._env_specs: dict[str, EnvSpec] = {}
         self._models: dict[str, str] = {}
         self._starts: dict[tuple[str, str], tuple[str, Shape]] = {}
@@ -63,7 +65,8 @@ class Inputs:
         names += sorted(stage.task_class.policy_keys)
         # Any setting of the user's own task may change its spaces.
         shaping = settings if is_reference(stage.task) else [settings.get(name) for name in names]
-        key = repr([stage.task, stage.terms, shaping, stage.model_file and physics_of(stage)])
+        physics = stage.model_file and physics_of(stage)
+        key = repr([stage.task, stage.terms, shaping, physics, stage.training.get("engine")])
         if key not in self._env_specs:
             check_own_code(stage)
             self._probe(stage)
@@ -128,8 +131,27 @@ class Inputs:
         self.check_inherits(config, shape, f"init_from={config.init_from}")
         return name
 
+    def matched(self, config: Config, parent: Config | None) -> Config:
+        """With its joints in the order of the policy that it starts from."""
+        if not config.stage.model_file:
+            return config
+        if parent:
+            source, joints = f"Stage {parent.stage.name}", self.env_spec(parent.stage).joints
+        elif source := config.init_from or "":
+            if source not in self.start_joints:
+                self.start_joints[source] = start_joints(config)
+            joints = self.start_joints[source]
+        else:
+            return config
+        own = self.env_spec(config.stage).joints
+        return config.with_stage(config.stage.matched_to(own, joints, source))
+
+    def check_memory(self, configs: Iterable[Config]) -> None:
+        for config in configs:
+            check_memory(config, self.env_spec(config.stage))
+
     def _probe(self, stage: Stage) -> None:
-        source = str(stage.model_file or (stage.model_extra or {}).get("env_id"))
+        source = str(stage.model_file or (stage.model_extra or {}).get("env_id") or stage.task)
         self._probes[source] += 1
         if self._probes[source] <= MAX_PROBES:
             found = check_environment(stage, apart=True) + check_body(stage)

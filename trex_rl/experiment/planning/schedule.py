@@ -57,6 +57,8 @@ class Schedule:
             self.manifest.open_round(plan.key, plan.space.name if plan.space else None)
         for trial in plan.grid:
             self.request(trial)
+        # Settings take turns, so that a change in the machine's load favours none in time.
+        self._ready = deque(sorted(self._ready, key=lambda key: self.results[key].record.seed))
 
     @property
     def idle(self) -> bool:

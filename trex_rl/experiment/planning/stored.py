@@ -15,7 +15,7 @@ from trex_rl.experiment.planning.sweep_plan import Plan
 from trex_rl.experiment.planning.trial import Trial
 from trex_rl.experiment.storage.records import CODE, Command, Manifest, Record
 from trex_rl.experiment.storage.results import Result, load_results
-from trex_rl.files import migrate, migrate_records
+from trex_rl.files import migrate
 from trex_rl.files.store import Store
 from trex_rl.runtime.user_code import loaded_files
 from trex_rl.runtime.user_data import find_data, has_changed
@@ -170,7 +170,7 @@ class StoredPlanner:
     def _earlier_command(self) -> Command:
         with suppress(ValueError, TypeError, AttributeError):
             words = self._store.read_json("command.json")
-            return Command.model_validate(migrate_records.search_command(words))
+            return Command.model_validate(migrate.search_command(words))
         raise BadInputError("it was not stored")
 
 

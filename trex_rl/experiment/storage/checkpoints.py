@@ -1,7 +1,7 @@
 """A trial's own checkpoints. One that was saved or copied into its folder is passed over."""
 
 from trex_rl.experiment.storage.records import State, read_metrics
-from trex_rl.files import migrate_records
+from trex_rl.files import migrate
 from trex_rl.files.store import Store
 from trex_rl.training.checkpoints import (
     KEPT,
@@ -27,7 +27,7 @@ def own_checkpoint(folder: Store, state: State) -> Checkpoint | None:
         if checkpoint is None or not _is_own(checkpoint, folder, state):
             continue
         if checkpoint.rows is None:
-            rows = migrate_records.checkpoint_curve(checkpoint.timesteps, read_metrics(folder))
+            rows = migrate.checkpoint_curve(checkpoint.timesteps, read_metrics(folder))
             return checkpoint._replace(rows=rows)
         return checkpoint
     return None
@@ -48,7 +48,7 @@ def _is_own(checkpoint: Checkpoint, folder: Store, state: State) -> bool:
     if state.checkpoints is not None:
         return mark(checkpoint) in state.checkpoints
     curve = read_metrics(folder)
-    return migrate_records.is_own_checkpoint(checkpoint._asdict(), curve, state.spent)
+    return migrate.is_own_checkpoint(checkpoint._asdict(), curve, state.spent)
 
 
 class _OneFile(Store):

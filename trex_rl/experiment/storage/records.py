@@ -13,7 +13,7 @@ from trex_rl.config.schema import Config
 from trex_rl.envs.stage import Bound
 from trex_rl.errors import BadInputError
 from trex_rl.experiment.storage.configs import Configs
-from trex_rl.files import migrate_records
+from trex_rl.files import migrate
 from trex_rl.files.digests import digest
 from trex_rl.files.paths import PACKAGE
 from trex_rl.files.store import FORMAT, Store
@@ -171,14 +171,14 @@ class Manifest(BaseModel):
 
 
 def _migrated(content: dict[str, Any]) -> dict[str, Any]:
-    content = migrate_records.manifest(content)
+    content = migrate.manifest(content)
     records = content["trials"]
     for record in (each for each in records.values() if "overrides" not in each):
         lineage = [record]
         while lineage[0]["parent"] in records:
             lineage.insert(0, records[lineage[0]["parent"]])
         spelt = {key: spell(value) for key, value in record["values"].items()}
-        record["overrides"] = migrate_records.overrides(lineage, spelt)
+        record["overrides"] = migrate.overrides(lineage, spelt)
     return content
 
 
@@ -231,7 +231,7 @@ class State(BaseModel):
     @classmethod
     def read(cls, folder: Store) -> "State":
         try:
-            return cls.model_validate(migrate_records.state(json.loads(folder.read(STATE))))
+            return cls.model_validate(migrate.state(json.loads(folder.read(STATE))))
         except (FileNotFoundError, NotADirectoryError):
             return cls()
         except (ValueError, TypeError, AttributeError):  # The checkpoints hold the work.

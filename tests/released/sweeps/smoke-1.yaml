@@ -1,9 +1,0 @@
-# The default sweep's 18 trials, too short to learn anything: shows that an installation works.
-defaults: [default-1]
-
-timesteps: 2048
-algorithm.num_envs: 32
-sac.learning_starts: 512
-td3.learning_starts: 512
-evaluation: {episodes: 2, during: 0}
-video: {seconds: 0.2, width: 160, height: 112}
