@@ -30,7 +30,12 @@ SPEED = 3.47
 EPISODE_STEPS = 750
 """The gate's, so that a lunge does not count."""
 EPISODES = 10
-TURN_SECONDS = 5
+TURN_SECONDS = 2
+NO_WALK = [
+    "timesteps=1200000", "stage.training.speed=[3,5]", "stage.training.bearing=30",
+    "stage.training.swerve=10",
+]  # fmt: skip
+"""The race is only for a runner, so neither side learns to walk or to turn sharply."""
 
 
 @dataclass
@@ -143,7 +148,7 @@ def main(overrides: list[str], seed: int, rates: list[float], patience: float) -
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("overrides", nargs="*", default=["sweep=race"], help="for both sides")
+    parser.add_argument("overrides", nargs="*", default=NO_WALK, help="for both sides")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--rates", type=float, nargs="+", default=[1e-3, 3e-3], help="the peer's")
     parser.add_argument("--patience", type=float, default=5, help="in multiples of our time")

@@ -42,7 +42,7 @@ def train(cli, tmp_path):
     ("line", "expected"),
     [
         ("+experiment=quick", {"algorithm.name": "sac", "algorithm.lr": 1e-5, "seed": 7}),
-        ("+experiment=quick", {"stage.reward.bite": 3, "stage.reward.fall": -150}),
+        ("+experiment=quick", {"stage.reward.bite": 3, "stage.reward.fall": -680}),
         ("seed=1 algorithm=td3 +experiment=quick", {"seed": 1, "algorithm.name": "td3"}),
         ("+experiment=slow +video=tiny", {"algorithm.lr": 1e-6, "video.width": 8}),
         ("--config-name mine", {"algorithm.name": "td3", "algorithm.lr": 1e-6, "timesteps": 77}),
