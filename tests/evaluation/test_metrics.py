@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from trex_rl.envs.stage import Stage
+from trex_rl.envs.stage import Bound, Stage
 from trex_rl.envs.task import Motion
 from trex_rl.evaluation.episodes import Evaluation, evaluate
 from trex_rl.evaluation.gates import gate_misses
@@ -133,3 +133,15 @@ def test_an_episode_does_not_depend_on_how_many_are_run():
     few, many = (evaluate(lean, Stage.bundled("hunting"), count).episodes for count in (2, 5))
     np.testing.assert_equal(few, many[:2])
     assert len({episode["episode_return"] for episode in many}) == 5
+
+
+@pytest.mark.parametrize(
+    ("value", "bound", "miss"),
+    [
+        (1.9996, Bound(min=2), "speed 1.9996 is under 2"),
+        (0.050004, Bound(max=0.05), "speed 0.050004 is over 0.05"),
+        (1.23456, Bound(min=2), "speed 1.23 is under 2"),
+    ],
+)
+def test_a_near_miss_has_the_digits_that_show_it(value, bound, miss):
+    assert gate_misses({"speed": bound}, {"speed": value}, 30) == [miss]

@@ -19,7 +19,13 @@ def gate_misses(
         if value is None:
             misses.append(f"{name} is empty")
         elif bound.min is not None and not value >= bound.min:
-            misses.append(f"{name} {value:.3g} is under {bound.min:g}")
+            misses.append(f"{name} {_beside(value, bound.min)} is under {bound.min:.15g}")
         elif bound.max is not None and not value <= bound.max:
-            misses.append(f"{name} {value:.3g} is over {bound.max:g}")
+            misses.append(f"{name} {_beside(value, bound.max)} is over {bound.max:.15g}")
     return misses
+
+
+def _beside(value: float, bound: float) -> str:
+    """With as many digits as show which side of the bound it is on."""
+    texts = (f"{value:.{digits}g}" for digits in range(3, 18))
+    return next((text for text in texts if (float(text) - bound) * (value - bound) > 0), str(value))
