@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from trex_rl.envs.gym_task import GymSettings
 from trex_rl.envs.stage import Stage
 from trex_rl.envs.streams import Purpose, Streams
 from trex_rl.envs.task import Motion, Task
+from trex_rl.evaluation.endings import Ending, causes
 from trex_rl.evaluation.metrics import EPISODE, after_blow_up, headline_goals, measure
 from trex_rl.evaluation.onnx_policy import OnnxPolicy
 from trex_rl.heartbeat import beat
@@ -18,10 +19,12 @@ from trex_rl.heartbeat import beat
 Act = Callable[[np.ndarray], np.ndarray]
 """Raw observations to actions in the task's own units."""
 Sums = dict[str, np.ndarray]
-Played = tuple[Sums, Sums, list[np.ndarray | None]]
-"""Each episode's totals, such as its return, its sums of terms and measures, and its motion."""
+Played = tuple[Sums, Sums, list[np.ndarray | None], np.ndarray]
+"""Each episode's totals, such as its return, its sums of terms and measures, its motion, and the
+cause of its end."""
 
 BATCH = 128
+ROW_BLOCK = 8
 ENDLESS_EPISODE_STEPS = 10_000
 """Where an episode is cut if the task has no time limit of its own."""
 FOOTFALL_SECONDS = 4
@@ -32,6 +35,8 @@ class Evaluation:
     episodes: list[dict[str, float]]
     footfalls: dict[str, list[list[float]]]
     """For each foot, the seconds at which it lands and lifts, early in the first episode."""
+    endings: list[Ending] = field(default_factory=list)
+    """One for each episode of each test."""
 
     def __len__(self) -> int:
         return len(self.episodes)
@@ -82,15 +87,26 @@ def evaluate(
                 for name in headline_goals(stage)
             }
         )
-    return Evaluation(merged, next(iter(tests.values())).footfalls)
+    endings = [each._replace(test=test) for test, found in tests.items() for each in found.endings]
+    return Evaluation(merged, next(iter(tests.values())).footfalls, endings)
+
+
+def decide(act: Act, observations: np.ndarray) -> np.ndarray:
+    """ONNX Runtime rounds differently in a batch of a few rows, which is enough to make an episode
+    that is replayed alone take another course. So it gets whole blocks of rows."""
+    rows, width = observations.shape
+    if isinstance(act, OnnxPolicy) and rows % ROW_BLOCK:
+        return act(np.resize(observations, (rows + -rows % ROW_BLOCK, width)))[:rows]
+    return act(observations)
 
 
 def _evaluate_one(
     act: Act, stage: Stage, episodes: int, seed: int, purpose: Purpose, threads: int
 ) -> Evaluation:
     metrics: list[dict[str, float]] = []
-    summed, footfalls = [], {}
-    for task, (totals, terms, trace) in _play_batches(act, stage, episodes, seed, purpose, threads):
+    summed, ends, footfalls = [], [], {}
+    for task, played in _play_batches(act, stage, episodes, seed, purpose, threads):
+        totals, terms, trace, ended = played
         for index, steps in enumerate(totals["episode_length"].astype(int)):
             episode = {name: float(total[index]) for name, total in totals.items()}
             episode["episode_length"] *= task.step_size
@@ -103,13 +119,13 @@ def _evaluate_one(
                     footfalls = _footfalls(motion.feet_down, task.dt)
             summed.append({name: float(total[index]) for name, total in terms.items()})
             metrics.append(episode)
+            ends.append((round(float(steps * task.dt), 6), str(ended[index])))
     _settle_successes(metrics, stage)
     worst = min(episode["episode_return"] for episode in metrics)
     judged = (after_blow_up(each, worst) if each["blow_up_rate"] else each for each in metrics)
-    return Evaluation(
-        [each | task.metrics(terms, each) for each, terms in zip(judged, summed, strict=True)],
-        footfalls,
-    )
+    rows = [each | task.metrics(terms, each) for each, terms in zip(judged, summed, strict=True)]
+    endings = [Ending(None, index, *ends[index], row) for index, row in enumerate(rows)]
+    return Evaluation(rows, footfalls, endings)
 
 
 def _settle_successes(episodes: list[dict[str, float]], stage: Stage) -> None:
@@ -147,10 +163,11 @@ def _play(task: Task, act: Act) -> Played:
     active, motions = np.ones(task.num_envs, bool), []
     returns, lengths, blow_ups = np.zeros((3, task.num_envs))
     successes = np.full(task.num_envs, np.nan)
+    ended = np.full(task.num_envs, "time", object)
     terms: Sums = defaultdict(lambda: np.zeros(task.num_envs))
     for _ in range(task.max_steps or ENDLESS_EPISODE_STEPS):
         beat()
-        outcome = task.step(act(task.observe()), active)
+        outcome = task.step(decide(act, task.observe()), active)
         returns += np.where(active, outcome.rewards, 0)
         lengths += active
         blow_ups[active & outcome.blown_up] = 1
@@ -162,12 +179,14 @@ def _play(task: Task, act: Act) -> Played:
             terms[name] += np.where(active & ~outcome.blown_up, task.step_size * value, 0)
         if motion := task.motion():
             motions.append(motion)
-        active &= ~(outcome.terminated | outcome.truncated)
+        if (ending := active & (outcome.terminated | outcome.truncated)).any():
+            ended[ending] = causes(task, outcome)[ending]
+        active &= ~ending
         if not active.any():
             break
     trace = [None if rows[0] is None else np.stack(rows) for rows in zip(*motions, strict=True)]
     totals = {"episode_return": returns, "episode_length": lengths}
-    return totals | {"success_rate": successes, "blow_up_rate": blow_ups}, terms, trace
+    return totals | {"success_rate": successes, "blow_up_rate": blow_ups}, terms, trace, ended
 
 
 def _footfalls(feet: np.ndarray, dt: float) -> dict[str, list[list[float]]]:

@@ -3,6 +3,7 @@
 import pickle
 import sys
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,26 +14,27 @@ import numpy as np
 
 from trex_rl.envs.camera import Camera
 from trex_rl.envs.gym_task import GymTask
-from trex_rl.envs.stage import Stage
-from trex_rl.envs.streams import Purpose, Streams
 from trex_rl.errors import BadInputError
-from trex_rl.evaluation.playback import episodes, play
+from trex_rl.evaluation.playback import Playback, Player
 from trex_rl.evaluation.video import CANNOT_RENDER, Scene, VideoSettings
 from trex_rl.heartbeat import beat
+
+LAST_FRAME_SECONDS = 0.5
 
 
 def film(scene: Scene, settings: VideoSettings, file: Path) -> None:
     beat()
     if scene.stage and issubclass(scene.stage.task_class, GymTask):
-        task = _rendering_task(scene.stage, scene.seed)
-        steps, env = episodes(task, scene.policy), task.envs[0]
-        frames = _frames(steps, task.dt, lambda: _render(env), settings)
+        player = _rendering_player(scene)
+        task = player.task
+        assert isinstance(task, GymTask)
+        frames = _frames(player.advance, task.dt, lambda: _render(task.envs[0]), settings)
         close: Callable[[], None] = task.close
     else:
-        playback = play(scene)
+        playback = Playback(scene)
         camera = Camera(playback.model, playback.body, settings.width, settings.height)
         frames = _frames(
-            playback.steps,
+            playback.advance,
             playback.dt,
             lambda: camera.shoot(playback.data, playback.overlay()),
             settings,
@@ -50,31 +52,35 @@ def film(scene: Scene, settings: VideoSettings, file: Path) -> None:
 
 
 def _frames(
-    steps: Iterator[object], dt: float, shoot: Callable[[], Any], settings: VideoSettings
+    advance: Callable[[], bool], dt: float, shoot: Callable[[], Any], settings: VideoSettings
 ) -> Iterator[np.ndarray]:
-    """In real time, whatever the control rate."""
-    shown = -1
+    """In real time, whatever the control rate. A single episode's film ends with it."""
+    shown, going = 0, True
     for frame in range(max(1, round(settings.seconds * settings.fps))):
-        while shown < round(frame / settings.fps / dt):
-            next(steps)
+        while going and shown < round(frame / settings.fps / dt):
+            going = advance()
             beat()
             shown += 1
         image = shoot()
         beat()
-        yield image[: len(image) // 2 * 2, : image.shape[1] // 2 * 2]  # H.264 needs even sides.
+        image = image[: len(image) // 2 * 2, : image.shape[1] // 2 * 2]  # H.264 needs even sides.
+        yield image
+        if not going:
+            yield from [image] * round(LAST_FRAME_SECONDS * settings.fps)
+            return
 
 
-def _rendering_task(stage: Stage, seed: int) -> GymTask:
+def _rendering_player(scene: Scene) -> Player:
+    stage = scene.stage
+    assert stage
     options = {**(stage.model_extra or {}).get("env_kwargs", {}), "render_mode": "rgb_array"}
     stage = stage.model_copy(update={"env_kwargs": options, "separate_processes": False})
     try:
-        task = stage.make(Streams.spawn(range(1), seed, Purpose.EVALUATION))
+        return Player(replace(scene, stage=stage))
     except BadInputError as error:
         if "render_mode" not in str(error):
             raise
         sys.exit(f"{CANNOT_RENDER}.")
-    assert isinstance(task, GymTask)
-    return task
 
 
 def _render(env: gymnasium.Env) -> np.ndarray:

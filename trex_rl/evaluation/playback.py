@@ -1,8 +1,4 @@
-"""Plays a scene step by step, for the camera and the viewer."""
-
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from itertools import count
+"""Plays a scene step by step, for a trace, the camera and the viewers."""
 
 import mujoco
 import numpy as np
@@ -12,62 +8,113 @@ from trex_rl.envs.overlay import Overlay
 from trex_rl.envs.robots.measuring import root_joint
 from trex_rl.envs.robots.model_file import read_model
 from trex_rl.envs.streams import Purpose, Streams
-from trex_rl.envs.task import Task
+from trex_rl.envs.task import Outcome
+from trex_rl.errors import BadInputError
+from trex_rl.evaluation.endings import causes
+from trex_rl.evaluation.episodes import ENDLESS_EPISODE_STEPS, decide
 from trex_rl.evaluation.onnx_policy import OnnxPolicy
 from trex_rl.evaluation.video import Scene
 
 BARE_PERIOD = 0.01
 
 
-@dataclass(frozen=True)
+class Player:
+    """One environment, which begins as its episode does in an evaluation."""
+
+    outcome: Outcome | None
+    """Of the last step."""
+    cause: str
+    """Empty until the episode has ended."""
+    _steps: int
+
+    def __init__(self, scene: Scene) -> None:
+        assert scene.stage
+        first = scene.episode or 0
+        streams = Streams.spawn(range(first, first + 1), scene.seed, Purpose.EVALUATION)
+        self.task = scene.stage.make(streams)
+        self._act = OnnxPolicy(scene.policy) if scene.policy else None
+        self._plays_once = scene.episode is not None
+        self.timed = True
+        """Whether the time limit ends an episode."""
+        self._begin()
+
+    @property
+    def seconds(self) -> float:
+        return round(self._steps * self.task.dt, 6)
+
+    def advance(self) -> bool:
+        """Takes a step, or begins the next episode. False once a single episode is over."""
+        if self.cause and self._plays_once:
+            return False
+        if self.cause:
+            self._begin()
+            return True
+        task = self.task
+        if self._act:
+            self.actions = decide(self._act, task.observe())
+        self.outcome = outcome = task.step(self.actions)
+        self._steps += 1
+        late = outcome.truncated[0] or self._steps >= (task.max_steps or ENDLESS_EPISODE_STEPS)
+        if outcome.terminated[0] or (late and self.timed):
+            self.cause = str(causes(task, outcome)[0])
+        return True
+
+    def _begin(self) -> None:
+        self.task.reset(np.arange(1))
+        if self._act:
+            self._act.forget()
+        self.actions = np.zeros((1, *self.task.action_space.shape))
+        self.outcome, self._steps, self.cause = None, 0, ""
+
+
 class Playback:
-    model: mujoco.MjModel
-    data: mujoco.MjData
-    body: int
-    dt: float
-    steps: Iterator[object]
-    """Each item leaves `data` at the next moment. Only positions are kept up to date."""
-    overlay: Callable[[], Overlay] = Overlay
-    press: Callable[[str], None] = lambda key: None
+    """A legged task or a bare model, as it is drawn. Only the positions in `data` are current."""
 
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+        self.player = Player(scene) if scene.stage else None
+        if task := self.task:
+            self.model, self.body, self.dt = task.spec.compile(), task.root_body, task.dt
+        elif self.player:
+            self.player.task.close()
+            raise BadInputError("This task has no body of trex-rl's. Watch it with --video FILE.")
+        else:
+            self.model = model = read_model(scene.model_file).compile()
+            free = mujoco.mjtJoint.mjJNT_FREE in model.jnt_type
+            root = model.jnt_bodyid[root_joint(model)] if free else min(1, model.nbody - 1)
+            substeps = max(1, round(BARE_PERIOD / model.opt.timestep))
+            self.body, self.dt = int(root), substeps * model.opt.timestep
+        self.data = mujoco.MjData(self.model)
+        mujoco.mj_resetDataKeyframe(self.model, self.data, 0)
+        self._place()
 
-def play(scene: Scene) -> Playback:
-    if scene.stage is None:
-        return _play_bare(read_model(scene.model_file).compile())
-    task = scene.stage.make(Streams.spawn(range(1), scene.seed, Purpose.EVALUATION))
-    assert isinstance(task, LeggedEnv)
-    model = task.spec.compile()
-    data = mujoco.MjData(model)
+    @property
+    def task(self) -> LeggedEnv | None:
+        task = self.player.task if self.player else None
+        return task if isinstance(task, LeggedEnv) else None
 
-    def show() -> Iterator[None]:
-        for _ in episodes(task, scene.policy):
-            data.qpos, data.mocap_pos = task.qpos[0], task.sim.mocap_pos[0]
-            mujoco.mj_fwdPosition(model, data)
-            yield
+    def advance(self) -> bool:
+        """False once a single episode is over."""
+        if self.player is None:
+            mujoco.mj_step(self.model, self.data, round(self.dt / self.model.opt.timestep))
+            return True
+        going = self.player.advance()
+        self._place()
+        return going
 
-    return Playback(model, data, task.root_body, task.dt, show(), task.overlay, task.press)
+    def restart(self) -> None:
+        self.player = self.player and Player(self.scene)
+        mujoco.mj_resetDataKeyframe(self.model, self.data, 0)
+        self._place()
 
+    def overlay(self) -> Overlay:
+        return self.task.overlay() if self.task else Overlay()
 
-def episodes(task: Task, policy: bytes | None) -> Iterator[None]:
-    """Steps one environment for ever, pausing at each state."""
-    act, rest = policy and OnnxPolicy(policy), np.zeros((1, *task.action_space.shape))
-    while True:
-        task.reset(np.arange(1))
-        if act:
-            act.forget()
-        yield
-        over = False
-        while not over:
-            outcome = task.step(act(task.observe()) if act else rest)
-            over = outcome.terminated[0] or outcome.truncated[0]
-            yield
+    def press(self, key: str) -> None:
+        if self.task:
+            self.task.press(key)
 
-
-def _play_bare(model: mujoco.MjModel) -> Playback:
-    data = mujoco.MjData(model)
-    mujoco.mj_resetDataKeyframe(model, data, 0)
-    substeps = max(1, round(BARE_PERIOD / model.opt.timestep))
-    free = mujoco.mjtJoint.mjJNT_FREE in model.jnt_type
-    body = int(model.jnt_bodyid[root_joint(model)]) if free else min(1, model.nbody - 1)
-    steps = (mujoco.mj_step(model, data, substeps) for _ in count())
-    return Playback(model, data, body, substeps * model.opt.timestep, steps)
+    def _place(self) -> None:
+        if task := self.task:
+            self.data.qpos, self.data.mocap_pos = task.qpos[0], task.sim.mocap_pos[0]
+        mujoco.mj_fwdPosition(self.model, self.data)

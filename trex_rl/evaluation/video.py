@@ -19,6 +19,7 @@ from trex_rl.heartbeat import cause_of_death
 from trex_rl.settings import Count, Positive, Settings
 
 PATIENCE = 900
+MAX_SECONDS = 600
 NO_GL = (
     "No videos: this machine has no OpenGL. On Debian or Ubuntu: sudo apt install libosmesa6. "
     "On Fedora: sudo dnf install mesa-compat-libOSMesa."
@@ -33,7 +34,7 @@ class VideoError(RuntimeError):
 
 class VideoSettings(Settings):
     enabled: bool
-    seconds: Annotated[Positive, Field(le=600)]
+    seconds: Annotated[Positive, Field(le=MAX_SECONDS)]
     fps: Annotated[Count, Field(le=240)]
     width: Annotated[Count, Field(ge=2, le=4096)]
     height: Annotated[Count, Field(ge=2, le=4096)]
@@ -47,6 +48,8 @@ class Scene:
     policy: bytes | None = None
     model_file: str | None = None
     seed: int = 0
+    episode: int | None = None
+    """One episode of the seed's evaluation. None plays the first, and then ever new ones."""
 
 
 _cannot_render: dict[str, str] = {}

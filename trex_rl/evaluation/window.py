@@ -9,9 +9,8 @@ from queue import SimpleQueue
 import mujoco
 
 from trex_rl.envs.camera import frame_body
-from trex_rl.envs.gym_task import GymTask
 from trex_rl.errors import BadInputError
-from trex_rl.evaluation.playback import play
+from trex_rl.evaluation.playback import Playback
 from trex_rl.evaluation.video import Scene
 
 REFRESH_SECONDS = 1 / 60
@@ -20,16 +19,16 @@ KEY_NAMES = {32: "space", 44: ",", 46: ".", 262: "right", 263: "left", 264: "dow
 
 
 def show(scene: Scene) -> None:
-    if scene.stage and issubclass(scene.stage.task_class, GymTask):
-        raise BadInputError("A Gymnasium task draws itself: watch it with --video FILE.")
     if sys.platform == "linux" and not (
         os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
     ):
-        raise BadInputError("There is no display for the viewer. Record it with --video FILE.")
+        raise BadInputError(
+            "There is no display for the viewer. Watch it in a browser with --web, "
+            "or record it with --video FILE."
+        )
     from mujoco.viewer import launch_passive  # It loads GLFW.
 
-    playback = play(scene)
-    next(playback.steps)
+    playback = Playback(scene)
     pressed: SimpleQueue[int] = SimpleQueue()
     others = set(threading.enumerate())
     try:
@@ -52,7 +51,8 @@ def show(scene: Scene) -> None:
                 playback.press(KEY_NAMES.get(pressed.get(), ""))
             with viewer.lock():
                 for _ in range(steps):
-                    next(playback.steps)
+                    if not playback.advance():
+                        playback.restart()
                 overlay, viewer.user_scn.ngeom = playback.overlay(), 0
                 overlay.draw_arrows(viewer.user_scn)
             if overlay.caption:

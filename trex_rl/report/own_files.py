@@ -10,8 +10,12 @@ CREATOR = "trex-rl report"
 MAX_SIZE = 2**30
 _SEALS = {".md": "<!-- trex-rl report {} -->\n", ".tex": "% trex-rl report {}\n"}
 _PAGE = (b"<!doctype html>", " · trex-rl</title>".encode())
-_SIGNS = {
-    ".csv": (b"stage,rank,setting,objective,interquartile_mean,", b""),
+_TABLES = (
+    b"stage,rank,setting,objective,interquartile_mean,", b"setting,policies,", b"seconds,reward,",
+)  # fmt: skip
+_SIGNS: dict[str, tuple[bytes | tuple[bytes, ...], bytes]] = {
+    ".csv": (_TABLES, b""),
+    ".npz": (b"PK", b"creator.npy"),
     # The start is Matplotlib's own. A paper that includes the figure may keep the creator.
     ".pdf": (b"%PDF-1.4\n%\xac\xdc \xab\xba\n", f"/Creator ({CREATOR})".encode()),
     ".png": (b"\x89PNG", f"tEXtSoftware\0{CREATOR}".encode()),
@@ -34,8 +38,8 @@ def check_replaceable(file: Path) -> None:
     small = file.is_file() and file.stat().st_size <= MAX_SIZE
     if not (small and _is_export(file.read_bytes(), file.suffix.lower())):
         raise BadInputError(
-            f"{file} exists, and is not a file as trex-rl report left it, so it stays. "
-            "Give --to another name, or delete it first."
+            f"{file} exists, and is not known as a file that trex-rl wrote, so it stays. "
+            "Give another name, or delete it first."
         )
 
 
