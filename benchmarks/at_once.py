@@ -78,6 +78,8 @@ class Host:
         scores = Evaluation([{"episode_return": 1, "episode_length": 1}], {})
         mock.patch.object(trial_run, "Trainer", SleepingTrainer).start()
         mock.patch.object(trial_run.Assessment, "evaluate", return_value=scores).start()
+        nothing: dict[str, Any] = {"spreads": {}, "footfalls": {}}
+        mock.patch.object(trial_run.Assessment, "episodes_record", return_value=nothing).start()
 
     def train(self, attempt: Any) -> dict[str, Any]:
         from trex_rl.experiment.execution.trainable import carry_out

@@ -26,6 +26,7 @@ from trex_rl.report.gate_times import lineage
 from trex_rl.report.importances import importances
 from trex_rl.report.next_steps import more_seeds, work_left
 from trex_rl.report.table import TABLE
+from trex_rl.report.worst_episode import worst_episode
 from trex_rl.training.configs import CONFIG
 from trex_rl.training.policies import POLICY
 
@@ -135,6 +136,7 @@ def _section(
         "videos": [
             (entry, seeds) for entry in top[:FILMED_SETTINGS] if (seeds := _videos(entry, video))
         ],
+        "worst": worst_episode(top[0]) if top else None,
         "importances": plots.importance_bars(
             importances([result for entry in swept for result in entry.results], keys)
         ),

@@ -143,6 +143,36 @@ def footfalls(
     return _with_legend(figure)
 
 
+def episode(curves: Mapping[str, list[float]]) -> list[Figure]:
+    """The outline of a trace: speeds against their commands, the tilt, and the motors' load."""
+
+    def line(key: str, name: str, place: int, dash: str = "solid") -> dict[str, Any]:
+        style = {"color": colour(place), "dash": dash, "width": 1.5}
+        return {
+            "x": curves["seconds"],
+            "y": curves[key],
+            "name": name,
+            "mode": "lines",
+            "line": style,
+        }
+
+    speeds = []
+    for place, name in enumerate(key.partition("/")[2] for key in curves if "speed/" in key):
+        speeds.append(line(f"speed/{name}", name, place))
+        if f"command/{name}" in curves:
+            speeds.append(line(f"command/{name}", f"{name}, asked", place, "dash"))
+    titles = {"trunk/tilt": "tilt, degrees", "load": "top share of a torque limit"}
+    figures = [
+        _with_legend(_figure(speeds, "seconds", "speed, m/s or rad/s")),
+        *(
+            _figure([line(key, up, 0)], "seconds", up)
+            for key, up in titles.items()
+            if key in curves
+        ),
+    ]
+    return list(filter(None, figures))
+
+
 def importance_bars(shares: Mapping[str, float]) -> Figure | None:
     bars = {
         "type": "bar", "orientation": "h", "x": _short(shares.values()),

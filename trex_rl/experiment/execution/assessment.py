@@ -4,9 +4,13 @@ from typing import Any
 
 from trex_rl.config.schema import Config
 from trex_rl.deploy.bundle import deploy_files
+from trex_rl.envs.legged import LeggedEnv
 from trex_rl.envs.streams import Purpose
+from trex_rl.evaluation.axes import in_test
+from trex_rl.evaluation.endings import worst
 from trex_rl.evaluation.episodes import Evaluation, evaluate
 from trex_rl.evaluation.onnx_policy import OnnxPolicy
+from trex_rl.evaluation.trace import trace
 from trex_rl.evaluation.video import Scene, VideoError, record
 from trex_rl.experiment.storage.records import (
     METRICS,
@@ -53,9 +57,7 @@ class Assessment:
             folder.write(name, content, durable=True)
         evaluation = self.evaluate(policy)
         folder.write_json(EVALUATION, evaluation.means())
-        folder.write_json(
-            EPISODES, {"spreads": evaluation.spreads(), "footfalls": evaluation.footfalls}
-        )
+        folder.write_json(EPISODES, self.episodes_record(evaluation, policy))
         if whole_file(folder, self._state, VIDEO) is None:
             folder.remove(VIDEO)
         self._policies, self._episodes = set(policies), len(evaluation)
@@ -81,3 +83,17 @@ class Assessment:
             self._state.warning = str(error)
             return False
         return True
+
+    def episodes_record(self, evaluation: Evaluation, policy: bytes) -> dict[str, Any]:
+        """With an outline of the worst episode, so that the report has nothing to simulate."""
+        stage, seed = self._config.stage, self._config.seed
+        ending, curves = worst(evaluation.endings, stage), {}
+        if issubclass(stage.task_class, LeggedEnv):
+            scene = Scene(in_test(stage, ending.test), policy, seed=seed, episode=ending.episode)
+            curves = trace(scene).outline()
+        return {
+            "spreads": evaluation.spreads(),
+            "footfalls": evaluation.footfalls,
+            "episodes": [each.row(stage) for each in evaluation.endings],
+            "worst": ending.row(stage) | {"curves": curves},
+        }

@@ -33,9 +33,25 @@ Metrics = dict[str, float | None]
 _METRICS = TypeAdapter(Metrics)
 
 
+class Episode(BaseModel, extra="allow"):
+    """Its other keys are metrics."""
+
+    test: str | None
+    episode: int
+    seconds: float
+    cause: str
+
+
+class WorstEpisode(Episode):
+    curves: dict[str, list[float]]
+
+
 class Episodes(BaseModel):
     spreads: Metrics
     footfalls: dict[str, list[tuple[float, float]]]
+    episodes: list[Episode] = []
+    worst: WorstEpisode | None = None
+    """Trials of earlier releases have neither."""
 
 
 @dataclass
@@ -78,7 +94,7 @@ class Result:
                 self._note_damage(name)
 
     def episodes(self) -> dict[str, Any]:
-        """The spreads and the footfalls of the final evaluation, or none."""
+        """What `episodes.json` holds of the final evaluation, or nothing."""
         found = self._episodes() or Episodes(spreads={}, footfalls={})
         return found.model_dump(mode="json")
 
