@@ -255,6 +255,13 @@ class LeggedEnv(BodyState, Task):
         """For the first robot."""
         return Overlay()
 
+    def steering(self) -> np.ndarray:
+        """The lowest and the highest command that `steer` takes: ahead, to the left and turning."""
+        return np.zeros((2, 3))
+
+    def steer(self, command: np.ndarray) -> None:
+        """From now on, in place of the commands that the task draws."""
+
     def press(self, key: str) -> None:
         """Answers a key that was pressed in the viewer."""
 

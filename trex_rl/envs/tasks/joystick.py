@@ -202,6 +202,12 @@ class Joystick(SimToReal):
         above, wanted = self.position[0] + (0, 0, 0.5 * self.size), self.commands.before[0]
         return command_overlay(above, self.rotation[0], wanted, self.mean_velocity[0])
 
+    def steering(self) -> np.ndarray:
+        return np.outer((-2, 2), np.abs(self.commands.ranges).max(0))
+
+    def steer(self, command: np.ndarray) -> None:
+        self.commands.set(command)
+
     def press(self, key: str) -> None:
         self.commands.press(key)
 

@@ -48,7 +48,7 @@ class Locomotion(Pursuit):
 
     def prepare(self) -> None:
         super().prepare()
-        self.max_steps = self.settings.episode_steps
+        self.max_steps, self._steered = self.settings.episode_steps, False
         self._lead, self._bearing, self._turn_rate, self._leg_ends = np.zeros((4, self.num_envs))
 
     def begin_episodes(self, ids: np.ndarray) -> None:
@@ -69,7 +69,17 @@ class Locomotion(Pursuit):
         if len(due):
             self._begin_leg(due)
 
+    def steering(self) -> np.ndarray:
+        turn = 2 * np.radians(self.settings.swerve)
+        return np.array([(0, 0, -turn), (2 * self.pace * self.settings.speed[1], 0, turn)])
+
+    def steer(self, command: np.ndarray) -> None:
+        self.goal_speed[:], _, self._turn_rate[:] = command
+        self._steered = True
+
     def _begin_leg(self, ids: np.ndarray) -> None:
+        if self._steered:
+            return
         swerve = np.radians(self.settings.swerve)
         low, high = np.transpose([(0, 1), (-swerve, swerve), LEG_SECONDS])
         draw, self._turn_rate[ids], seconds = self.streams.uniform(ids, low, high, 3).T

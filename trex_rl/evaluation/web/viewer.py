@@ -15,7 +15,6 @@ from mjviser import ViserMujocoScene
 
 from trex_rl.envs.camera import frame_body
 from trex_rl.envs.overlay import ARROW_WIDTH
-from trex_rl.envs.tasks.joystick import Joystick
 from trex_rl.envs.terrain import TerrainSettings
 from trex_rl.errors import BadInputError
 from trex_rl.evaluation.endings import CAUSES
@@ -108,12 +107,11 @@ class Viewer:
         buttons = gui.add_button_group("Time", ["Pause", "Step", "Play", "Restart"])
         buttons.on_click(self._later(self._control_time))
         self._sticks: list[Any] = []
-        if isinstance(task, Joystick):
-            reaches = (2 * np.abs(task.commands.ranges).max(0)).round(1).clip(0.5).tolist()
-            for name, reach in zip(STICKS, reaches, strict=True):
-                self._sticks.append(gui.add_slider(name, -reach, reach, 0.05, 0.0))
-                self._sticks[-1].on_update(self._later(self._steer))
         if task:
+            for name, (low, high) in zip(STICKS, task.steering().T.round(1).tolist(), strict=True):
+                stick = gui.add_slider(name, low, max(high, 0.1), 0.05, 0.0, visible=low < high)
+                stick.on_update(self._later(self._steer))
+                self._sticks.append(stick)
             self._strength = gui.add_slider("Push, m/s", 0.0, 4.0, 0.1, 0.8)
             gui.add_button_group("Push", list(PUSHES)).on_click(self._later(self._push))
         if task and isinstance(task.settings, TerrainSettings):
@@ -149,8 +147,8 @@ class Viewer:
 
     def _steer(self, _: float) -> None:
         player, task = self._playback.player, self._playback.task
-        if player and isinstance(task, Joystick):
-            task.commands.set(np.array([stick.value for stick in self._sticks]))
+        if player and task:
+            task.steer(np.array([stick.value for stick in self._sticks]))
             player.timed = False
 
     def _push(self, side: str) -> None:
