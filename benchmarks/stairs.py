@@ -28,7 +28,7 @@ def main(trial: str, speed: float, episodes: int) -> None:
         turn = -2 * task.heading[:, 1] - (task.position[:, 1] - lane)
         task.commands.now[:, 0], task.commands.now[:, 2] = speed, turn.clip(-1, 1)
         fallen |= task.step(policy(task.observe())).terminated & ~down
-        steps = task.ground.heights_under(task.feet.positions) / rise
+        steps = task.ground.relief(task.feet.positions) / rise
         up |= (steps.min(1) > STEPS - 0.5) & ~fallen
         down |= up & (steps.max(1) < 0.5) & ~fallen
     print(

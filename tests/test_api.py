@@ -42,6 +42,7 @@ def test_loading_a_sweep_gives_its_table_curves_and_policies(smoke):
         result.best("balanse")
 
 
+@pytest.mark.system
 def test_loading_needs_neither_ray_nor_torch(smoke):
     code = (
         f"import sys, trex_rl; trex_rl.load({str(smoke[0])!r}).best().policy([0] * 83)\n"
@@ -131,6 +132,7 @@ def test_a_function_makes_the_environment_and_is_needed_again_only_to_go_on(tmp_
     assert trex_rl.Trainer.load(tmp_path, env=toys.Reach).learn(64).timesteps == 128
 
 
+@pytest.mark.system
 def test_a_trainer_loads_no_ray():
     code = (
         "import sys, trex_rl; trex_rl.Trainer('algorithm.num_envs=2').learn(1)\n"

@@ -52,7 +52,8 @@ def test_a_term_is_weighted_logged_and_evaluated_like_ours():
     gain = own.evaluate(1)["episode_return"] - (means := plain.evaluate(1))["episode_return"]
     assert gain == pytest.approx(2 * means["mean_pelvis_height"] * means["episode_length"])
     own.learn(1, logged.append)
-    assert logged[0]["reward/mine"] == pytest.approx(2 * 1.1, abs=0.05)
+    step_size = own.worker.sampler.task.step_size
+    assert logged[0]["reward/mine"] / step_size == pytest.approx(2 * 1.1, abs=0.05)
 
 
 def test_a_term_that_goes_wrong_later_is_named_too():
@@ -66,6 +67,7 @@ def test_a_term_without_weight_is_the_trial_without_it():
     assert off.record.id == plan()[0].record.id != on.record.id
 
 
+@pytest.mark.system
 def test_a_task_or_agent_brings_the_files_of_the_one_that_it_extends():
     (trial,) = plan(
         "stage.task=own_code:Crouch", "algorithm.name=own_agents:Soft", "seed=0", sweep="default"

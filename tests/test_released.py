@@ -28,19 +28,18 @@ def test_stored_policies_see_and_are_paid_what_they_were(case):
 
 @pytest.mark.parametrize("sweep", IDS)
 def test_trials_keep_their_ids(sweep):
-    """A bundled sweep whose recipe has changed since is read from its released file."""
-    pinned = RELEASED / "sweeps" / f"{sweep}-1.yaml"
-    trials = plan(sweep=str(pinned) if pinned.exists() else sweep)
-    assert [trial.record.id for trial in trials] == IDS[sweep]
+    """In the bundled sweeps whose recipes have not changed since the first release."""
+    assert [trial.record.id for trial in plan(sweep=sweep)] == IDS[sweep]
 
 
 def test_the_latest_releases_command_names_the_trials_that_it_stored():
-    trials = plan(f"sweep={RELEASED / 'sweeps/18e4230.yaml'}")
+    trials = plan(f"sweep={RELEASED / '18e4230.yaml'}")
     stored = {folder.name for folder in (RELEASED / "18e4230/trials").iterdir()}
     assert {trial.record.id for trial in trials} == stored
 
 
 @pytest.mark.parametrize("name", ["go1", "joystick"])
+@pytest.mark.system
 def test_a_stored_joystick_trial_scores_as_it_did_and_trains_on(cli, name):
     (folder,) = (RELEASED / "18e4230/trials").glob(f"ppo-{name}-*")
     stored = json.loads((folder / "eval.json").read_text())

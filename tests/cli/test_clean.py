@@ -50,6 +50,7 @@ def checkpoints(output):
 
 
 @pytest.mark.parametrize(("options", "left"), [([], [1, 1, 1, 2]), (["--all"], [0, 1, 0, 2])])
+@pytest.mark.system
 def test_it_frees_what_it_lists_and_the_sweep_carries_on(cli, output, options, left):
     before = contents(output)
     listed = cli("clean", output, *options).out

@@ -126,7 +126,7 @@ def test_a_moved_folder_does_only_what_is_missing_and_force_retrains(smoke, tmp_
 def test_a_report_of_two_outputs_counts_a_shared_trial_once(smoke, cli, tmp_path):
     copy = shutil.copytree(smoke[0], tmp_path / "copy")
     cli("report", smoke[0], copy)
-    assert "18 trials: 18 done" in (tmp_path / "report.html").read_text()
+    assert "18 trials</a>: 18 done" in (tmp_path / "report.html").read_text()
 
 
 def test_help_and_cfg_are_as_in_hydra(cli):

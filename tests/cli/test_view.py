@@ -8,6 +8,7 @@ from helpers import COMMAND, frames, need_gl
 SMALL_VIDEO = ["video.width=160", "video.height=112", "video.fps=4"]
 
 
+@pytest.mark.system
 def test_a_bare_model_falls_for_five_seconds(cli, tmp_path):
     need_gl()
     (tmp_path / "ball.xml").write_text(

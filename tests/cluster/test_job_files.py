@@ -76,6 +76,7 @@ def packed(tmp_path, monkeypatch, *arguments):
         ["algorithm=ppo", "stage=balance", "timesteps='${{oc.decode:${{oc.env:OWN_STEPS}}}}'"],
     ],
 )
+@pytest.mark.system
 def test_the_cluster_plans_the_same_trials(arguments, tmp_path, monkeypatch):
     sweep, plan = packed(tmp_path, monkeypatch, *arguments)
     travelled = [file for file in plan.parent.rglob("*") if file.is_file()]

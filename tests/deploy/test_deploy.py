@@ -116,6 +116,7 @@ def test_the_script_has_the_motors_and_the_load_of_training_on_any_file(tmp_path
         assert own["sense"](data)[1] == pytest.approx([0.4, 0, 0], abs=1e-6)
 
 
+@pytest.mark.system
 def test_the_script_takes_the_users_urdf(tmp_path):
     _, _, about = saved(tmp_path)
     joints = [f'<joint name="{name}"/>' for name in about["joints"]]

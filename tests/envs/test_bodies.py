@@ -186,7 +186,7 @@ def test_gains_that_the_time_step_cannot_carry_are_refused(stool):
     ],
 )
 def test_lesser_instability_gets_a_warning(stool, actuator, timestep, words):
-    found = check_body(walk(stool(actuator), timestep=timestep))
+    found = check_body(walk(stool(actuator), timestep=timestep, training={"engine": "mujoco"}))
     assert [words in warning for warning in found] == [True]
 
 

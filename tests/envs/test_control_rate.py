@@ -42,6 +42,7 @@ def test_the_same_motion_earns_the_same_from_every_term(name):
 
 
 @pytest.mark.parametrize("name", ["balance", "go1", "joystick"])
+@pytest.mark.system
 def test_a_statue_has_the_same_scores(name):
     found = []
     for factor in (1, 2):

@@ -20,7 +20,7 @@ def test_coarse_training_keeps_the_seconds_of_an_episode_and_the_evaluation(stag
     assert task.model.opt.solver == mujoco.mjtSolver.mjSOL_PGS
     assert task.max_steps * task.dt == pytest.approx(fine.max_steps * fine.dt)
     assert coarse.identity()["evaluated"] == usual.identity()["evaluated"]
-    assert coarse.stage.make(streams(1)).dt == fine.dt
+    assert coarse.stage.make(streams(1)).dt == usual.stage.make(streams(1)).dt
 
 
 def test_a_control_period_must_be_whole_physics_steps():

@@ -51,6 +51,7 @@ def test_no_start_is_in_the_floor(stage):
     assert not task.sim.sensordata.any()
 
 
+@pytest.mark.system
 def test_only_pushes_topple_a_statue():
     assert evaluate(statue, Stage.bundled("balance", pushes=False), 8).means()["survival_rate"] == 1
     assert evaluate(statue, Stage.bundled("balance"), 30).means()["survival_rate"] < 0.2

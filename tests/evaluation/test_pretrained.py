@@ -39,12 +39,14 @@ CASES = {
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.system
 def test_shipped_policies_keep_their_skills(cli, case):
     found = json.loads(cli("eval", "pretrained", *case.split(), "--episodes", 30, "--json").out)
     for name, (low, high) in CASES[case].items():
         assert low <= found[name] <= high, name
 
 
+@pytest.mark.system
 def test_the_shipped_go1_follows_the_joystick(cli):
     found = json.loads(cli("eval", "pretrained", "stage=go1", "--episodes", 10, "--json").out)
     # With room for two falls in the 30 episodes.

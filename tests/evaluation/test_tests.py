@@ -33,6 +33,7 @@ def test_a_memory_that_does_not_come_back_in_its_size_is_refused():
         summing_policy("n", kept=2).check_fits("toy", 1, 1)
 
 
+@pytest.mark.system
 def test_every_test_has_its_cells_and_the_plain_names_are_their_mean():
     stage = Stage.bundled("go1")
     means = evaluate(lambda seen: np.zeros((len(seen), 12)), stage, 2).means()

@@ -55,6 +55,7 @@ def contents(output):
 @pytest.mark.parametrize(
     ("seed", "harm"), list(enumerate([truncate, empty, garble, reshape, delete]))
 )
+@pytest.mark.system
 def test_one_damaged_file_is_named_and_rebuilt_without_training(cli, whole, tmp_path, seed, harm):
     random = np.random.default_rng(seed)
     files = sorted(file.relative_to(whole) for file in whole.rglob("*") if file.is_file())
@@ -85,6 +86,7 @@ def test_a_garbled_line_does_not_stop_a_resume(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("harm", [garble, delete])
+@pytest.mark.system
 def test_a_lost_checkpoint_is_trained_again_only_for_a_child(whole, tmp_path, harm):
     output = shutil.copytree(whole, tmp_path / "sweep")
     (checkpoint,) = output.glob("trials/*balance*/checkpoint-*")
@@ -96,11 +98,12 @@ def test_a_lost_checkpoint_is_trained_again_only_for_a_child(whole, tmp_path, ha
     assert checkpoint.parent.name in ran.schedule.damage[0]
 
 
+@pytest.mark.system
 def test_a_joystick_trial_has_a_deploy_folder_that_is_made_again_if_lost(tmp_path):
     arguments = ["stage=joystick", "~stage.tests", "stage.simplified=true"]
     folder = Ran(tmp_path, *arguments).results[0].folder
     deployed = {name: folder.read(f"deploy/{name}") for name in folder.names("deploy")}
-    assert set(deployed) == {"drive.py", "policy.json", "policy.onnx"}
+    assert set(deployed) == {"drive.py", "examples.json", "policy.json", "policy.onnx", "robot.mjz"}
     folder.remove("deploy")
     assert Ran(tmp_path, *arguments).steps == 0
     assert deployed == {name: folder.read(f"deploy/{name}") for name in deployed}

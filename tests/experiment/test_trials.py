@@ -34,6 +34,7 @@ def weights(result):
         "evaluation.episodes=3",
     ],
 )
+@pytest.mark.system
 def test_another_evaluation_or_gate_trains_nothing(tmp_path, monkeypatch, change):
     monkeypatch.chdir(tmp_path)
     first, second = Ran(tmp_path), Ran(tmp_path, change)
@@ -42,6 +43,7 @@ def test_another_evaluation_or_gate_trains_nothing(tmp_path, monkeypatch, change
     assert Planner([change]).default_output == Planner([]).default_output
 
 
+@pytest.mark.system
 def test_a_change_that_training_sees_trains_anew(tmp_path):
     Ran(tmp_path)
     assert Ran(tmp_path, "stage.pushes=false").steps == 256
@@ -57,6 +59,7 @@ def test_a_folder_that_a_gate_named_is_still_the_commands(tmp_path, monkeypatch)
     assert Planner(arguments).default_output == released
 
 
+@pytest.mark.system
 def test_an_axis_of_evaluations_trains_each_stage_once(tmp_path):
     ran = Ran(tmp_path, *CHAIN, "balance.push_speed=0.1,0.9", "locomotion.speed=1,2")
     assert [result.status for result in ran.results] == ["done"] * 6
@@ -100,6 +103,7 @@ def test_a_start_from_a_file_is_the_trials_origin(tmp_path):
 
 
 @pytest.mark.parametrize("algorithm", ["ppo", "sac", "td3"])
+@pytest.mark.system
 def test_a_finished_trial_goes_on_with_one_curve_and_keeps_its_first_result(tmp_path, algorithm):
     arguments = [*QUICK, f"algorithm={algorithm}"]
     arguments += ["algorithm.learning_starts=128"] * (algorithm != "ppo")

@@ -59,6 +59,7 @@ def project(folder, monkeypatch, name):
     return ["stage=gym", f"stage.env_id={name}:{name}-v0"]
 
 
+@pytest.mark.system
 def test_an_id_covers_the_files_that_are_read_and_no_others(tmp_path, monkeypatch):
     command = project(tmp_path, monkeypatch, "reader")
     planner = Planner(command)

@@ -80,6 +80,7 @@ def one_chain(smoke, tmp_path):
     return output
 
 
+@pytest.mark.system
 def test_sync_uploads_runs_videos_lineage_and_a_summary_once(one_chain, wandb_server):
     need_gl()
     run("sync", one_chain, env=wandb_server.env)
@@ -127,6 +128,7 @@ def test_a_bad_key_costs_one_warning(one_chain, wandb_server):
     assert KEY not in printed.stdout + printed.stderr
 
 
+@pytest.mark.system
 def test_every_panel_of_the_dashboard_finds_its_stages_runs(smoke, tmp_path, client, cli):
     need_gl()
     output = shutil.copytree(smoke[0], tmp_path / "lr=1e-3 <'\\é'+🦖", ignore=OFFLINE_RUNS)
@@ -357,6 +359,7 @@ DAMAGE = {"missing": None, "empty": b"", "garbled": b'{"a": \xff}\n', "other": b
 @pytest.mark.parametrize(
     "name", ["config.yaml", "metrics.jsonl", "policy.onnx", "video.mp4", "wandb.json"]
 )
+@pytest.mark.system
 def test_a_damaged_file_costs_at_most_its_own_trial(one_chain, client, capfd, name, damage):
     parent, *others = load_results(Store(one_chain))
     file = parent.folder.local / name

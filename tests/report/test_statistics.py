@@ -25,6 +25,7 @@ def test_probability_of_improvement_counts_ties_half():
 
 @pytest.mark.parametrize("distribution", SMOOTH)
 @pytest.mark.parametrize("seeds", [5, 8])
+@pytest.mark.system
 def test_intervals_cover_the_truth_near_their_stated_rate(distribution, seeds):
     assert coverage(distribution, seeds, repeats=300) == pytest.approx(
         statistics.CONFIDENCE, abs=0.07

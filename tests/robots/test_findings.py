@@ -77,6 +77,7 @@ def test_a_body_that_cannot_walk_is_refused_with_the_cause(task, old, new, overr
         task(creature(4).replace(old, new), override)
 
 
+@pytest.mark.system
 def test_a_urdf_gets_a_free_root_motors_and_a_pose_within_its_limits(cli, tmp_path):
     need_gl()
     for folder in ("meshes", "urdf"):

@@ -30,6 +30,7 @@ def trajectory(case, terms):
     task.weights = dict.fromkeys(terms, 1.0)
     task.reset(np.arange(ROBOTS))
     task.qpos[:], task.qvel[:], task.clock.phase[:] = task.robot.pose, 0, 0.3
+    task.qpos[:, 2] += 0.002  # Or rounding would decide whether a foot touches at once.
     if hasattr(task, "prey"):
         task.prey[:], task.goal_speed[:] = (3, 1, 0.5), 2
     if name == "locomotion":

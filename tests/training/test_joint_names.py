@@ -26,6 +26,7 @@ def trained(tmp_path_factory):
     return folder, trainer.env_spec.joints
 
 
+@pytest.mark.system
 def test_evaluation_on_a_second_export_matches_them(cli, trained):
     folder, _ = trained
     short = ("--episodes", 1, "--json", "stage.timestep=0.01")

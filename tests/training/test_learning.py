@@ -45,6 +45,7 @@ def same(first, second):
 
 
 @each_algorithm
+@pytest.mark.system
 def test_learns_a_task_whose_actions_are_not_centred(name):
     pace = "algorithm.minibatch_size=32" if name == "ppo" else "algorithm.updates_per_step=0.4"
     trainer = train(
@@ -151,7 +152,7 @@ def test_ppos_noise_is_pressed_down_only_near_the_end():
 
 
 def test_the_entropy_bonus_fades():
-    bonus = ("algorithm.entropy=1", "timesteps=1024")
+    bonus = ("algorithm.entropy=1", "algorithm.final_noise=null", "timesteps=1024")
     faded, held = (
         train(
             build("ppo", *bonus, f"algorithm.final_entropy_fraction={share}")
@@ -237,7 +238,7 @@ def test_numbers_that_stop_being_finite_fail_the_trial(name, cause):
 def test_training_follows_the_schedule_of_reward_weights():
     trainer = build("ppo", "stage.reward.alive=3", "+stage.initial_reward.alive=1")
     earned = [trainer.iterate().sums["reward/alive"] / 64 for _ in range(8)]
-    assert (earned[0], earned[-1]) == (1, 3)
+    assert (earned[0], earned[-1]) == (2, 6)  # A step of training is two of the stage's own.
 
 
 def test_a_time_limit_ends_training_with_the_schedule_run_down():

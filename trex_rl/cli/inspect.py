@@ -21,6 +21,7 @@ from trex_rl.config.request import Request
 from trex_rl.envs.robots.bearings import spelled
 from trex_rl.envs.robots.measuring import body_name, joint_name
 from trex_rl.envs.robots.model_file import model_warnings
+from trex_rl.envs.robots.servo_robot import ServoRobot
 from trex_rl.envs.streams import Purpose, Streams
 from trex_rl.envs.tasks.joystick import Joystick
 from trex_rl.evaluation.video import Scene, VideoError, VideoSettings, record
@@ -58,6 +59,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _findings(task: Joystick) -> Iterator[str]:
+    assert isinstance(task.robot, ServoRobot)
     body, (low, high) = task.robot.anatomy, task.commands.ranges
     yield f"{body.mass:.3g} kg, standing {body.height:.2f} m high; size={body.size:.2f}"
     forward, _, up = body.bearings.upright

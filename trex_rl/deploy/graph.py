@@ -32,7 +32,7 @@ def readings_of(task: Joystick) -> dict[str, np.ndarray]:
 def in_robot_units(policy: bytes, task: Joystick) -> bytes:
     # With a prefix, no name of the policy's can be that of a reading.
     model = compose.add_prefix(onnx.load_from_string(policy), "policy/")
-    graph, robot, nodes = model.graph, task.robot, []
+    graph, robot, nodes = model.graph, task.robot, list[onnx.NodeProto]()
 
     def apply(operation: str, *inputs: str, output: str = "", **attributes: object) -> str:
         output = output or f"deploy/{len(nodes)}"

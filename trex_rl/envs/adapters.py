@@ -125,7 +125,7 @@ class BatchedEnv(VectorEnv):
         if mask.shape != (self.num_envs,) or mask.dtype != bool:
             raise BadInputError(f"reset_mask must be {self.num_envs} booleans, not {mask!r}.")
         ids, generators = np.flatnonzero(mask), self._seeded(seed)
-        for index in ids:
+        for index in ids.tolist():
             self.task.streams.reseed(index, generators[index])
         if len(ids):
             self.task.reset(ids)

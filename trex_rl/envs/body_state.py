@@ -24,8 +24,8 @@ class BodyState:
         self.origin, self.orientation = np.split(self.qpos[:, robot.root_qpos], [3], axis=1)
         self.root_velocity, self.root_spin = np.split(self.qvel[:, robot.root_qvel], 2, axis=1)
         """Of the root's own frame, which a file may put anywhere and turn any way."""
-        self._offset = np.float32(robot.trunk_offset) if robot.trunk_offset.any() else None
-        self._upright = None if robot.upright is None else np.float32(robot.upright)
+        self._offset = robot.trunk_offset.astype(np.float32) if robot.trunk_offset.any() else None
+        self._upright = None if robot.upright is None else robot.upright.astype(np.float32)
         self.push = sim.xfrc_applied[:, robot.trunk_body, :3]
         self._other_qpos = np.delete(np.arange(model.nq), robot.root_qpos)
         self._other_qvel = np.delete(np.arange(model.nv), robot.root_qvel)

@@ -35,7 +35,7 @@ class GaitClock:
         gait = self.gait
         stance, phases = (
             self._at(speeds, gait.stance),
-            np.float32(gait.offsets)[:, None] + self.phase,
+            np.array(gait.offsets, np.float32)[:, None] + self.phase,
         )
         swing = np.maximum((phases - np.floor(phases) - stance) / (1 - stance), 0) * stepping
         self.swinging = swing.T > 0

@@ -222,7 +222,7 @@ class Stage(Settings):
         values = dict(self.model_extra or {})
         if training:
             defaults = self.task_class.training_defaults if self.model_file else {}
-            values = defaults | self._with(self.training)
+            values = {**defaults, **self._with(self.training)}
         prefix = "stage.training." if training else "stage."
         if self.env_function:
             values["env_function"] = self.env_function
@@ -274,8 +274,8 @@ class Stage(Settings):
             task = self.task_class(settings, weights, streams, threads, **options)
         task.training = training
         if isinstance(task, LeggedEnv):
-            own = {name: checked_term(name, each) for name, each in self.weighted_terms.items()}
-            task.terms = {**task.terms, **own}
+            users = {name: checked_term(name, each) for name, each in self.weighted_terms.items()}
+            task.terms = {**task.terms, **users}
         return task
 
     def _with(self, changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -147,10 +147,17 @@ class Task(ABC):
             symmetry = symmetry._replace(
                 observations=Mirror.join(symmetry.observations, self.privileged_mirror)
             )
-        sizes = self.policy_inputs().shape[1], privileged * self.privileged_observations().shape[1]
-        spaces = self.observation_space, self.action_space
-        about = self.known_units, self.joint_names, self.dt / self.step_size
-        return EnvSpec(*spaces, symmetry, self.encoder, *sizes, *about)
+        return EnvSpec(
+            self.observation_space,
+            self.action_space,
+            symmetry,
+            self.encoder,
+            policy_inputs=self.policy_inputs().shape[1],
+            privileged_observations=privileged * self.privileged_observations().shape[1],
+            known_units=self.known_units,
+            joints=self.joint_names,
+            own_period=self.dt / self.step_size,
+        )
 
     @classmethod
     def scoring(cls, keys: Mapping[str, Any]) -> Scoring:

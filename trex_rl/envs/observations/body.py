@@ -16,7 +16,7 @@ MAX_LOAD = 3
 def scan_grid(size: float) -> np.ndarray:
     """Metres ahead of the trunk and to its left, a row per point."""
     ahead, left = np.meshgrid(SCAN_AHEAD, SCAN_LEFT, indexing="ij")
-    return np.float32(size * np.column_stack([ahead.ravel(), left.ravel()]))
+    return (size * np.column_stack([ahead.ravel(), left.ravel()])).astype(np.float32)
 
 
 def height_scan(env: Any) -> np.ndarray:

@@ -89,7 +89,7 @@ def make_encoder(env: Any, sensors: Sensors, width: int) -> ObservationEncoder:
         transform,
         rhythmic=np.hstack([command, velocity] if wanted.rhythmic_velocity else [command]),
         cycles_per_step=hertz * env.dt,
-        haste=np.float32(np.hstack(haste) * env.dt),
+        haste=np.hstack(haste, dtype=np.float32) * float(env.dt),
         averaging=min(env.dt / wanted.memory, 1) if wanted.memory else 0,
         averaged=averaged if wanted.memory else 0,
         command=command if wanted.rests else None,

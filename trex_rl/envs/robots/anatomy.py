@@ -1,5 +1,7 @@
 """What is worked out of a robot's file: its bearings, feet, pose, mirror, servos, gait and size."""
 
+import copy
+import hashlib
 import math
 from collections.abc import Mapping
 
@@ -31,6 +33,22 @@ HELD_RANGE = 0.25
 FROUDE_RATE = 0.43
 """Strides a second, in units of √(g / height)."""
 _HINGE, _SLIDE = int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE)
+REMEMBERED = 8
+_known: dict[tuple[bytes, str], "Anatomy"] = {}
+
+
+def anatomy_of(model: mujoco.MjModel, settings: BodySettings) -> "Anatomy":
+    """Working one out takes up to seconds, and a trial makes its robot a dozen times."""
+    saved = np.zeros(mujoco.mj_sizeModel(model), np.uint8)
+    mujoco.mj_saveModel(model, None, saved)
+    stated = settings.model_dump_json(include=set(BodySettings.model_fields))
+    key = hashlib.sha256(saved.data).digest(), stated
+    if key not in _known:
+        if len(_known) == REMEMBERED:
+            del _known[next(iter(_known))]
+        _known[key] = Anatomy(model, settings)
+    known = _known[key]
+    return copy.deepcopy(known, {id(known.model): known.model})
 
 
 class Anatomy:

@@ -114,7 +114,7 @@ def _find_stance(
     if as_filed and np.abs(lines @ files_up).max() > SAME:
         return as_filed
     ends = np.array([limb.end for limb in most_alike(limbs)])
-    across_feet = np.linalg.svd(ends - ends.mean(0))[2][2:] if len(ends) > 2 else []
+    across_feet = np.linalg.svd(ends - ends.mean(0))[2][2:] if len(ends) > 2 else ends[:0]
     tried = (_tidied(sign * line) for line in (*lines, *across_feet) for sign in (1, -1))
     found = [each for up in tried if (each := stance(skeleton, limbs, up))]
     if not found:

@@ -53,6 +53,6 @@ def inertia_warnings(model: mujoco.MjModel, data: mujoco.MjData) -> Iterator[str
     if len(bodies := np.flatnonzero(absurd & (model.body_rootid == root))):
         yield (
             "These links have far more inertia than their mass and size allow, and will hardly "
-            f"turn: {listed([body_name(model, body) for body in bodies])}. "
+            f"turn: {listed([body_name(model, body) for body in bodies.tolist()])}. "
             "Mend their inertias in the file, which are in kg·m²."
         )

@@ -4,7 +4,7 @@ import mujoco
 import numpy as np
 
 from trex_rl.envs.physics import state_inertia, state_inertias
-from trex_rl.envs.robots.anatomy import Anatomy
+from trex_rl.envs.robots.anatomy import anatomy_of
 from trex_rl.envs.robots.body_settings import BodySettings
 from trex_rl.envs.robots.measuring import body_name, fixed_geoms, joint_name, own_geoms
 from trex_rl.envs.robots.model_file import archive_of, floor_height, load_body
@@ -82,7 +82,7 @@ class ServoRobot(Robot):
         settings, spec = self._settings, load_body(self._settings.model)
         state_inertias(spec)
         model = spec.compile()
-        self.anatomy = anatomy = Anatomy(model, settings)
+        self.anatomy = anatomy = anatomy_of(model, settings)
         self.floor_height = floor_height(model, settings.model)
         for joint in spec.joints:
             joint.name = joint_name(model, joint.id)

@@ -170,7 +170,9 @@ class Joystick(SimToReal):
         change = self.planar_velocity - self.mean_velocity
         self.mean_velocity += min(self.dt / STRIDE_MEAN_SECONDS, 1) * change
         self._missed += length((self.commands.now - self.mean_velocity)[:, :2])
-        self.moving = self.commands.now.any(1) | (self.progress < settings.stands_from)
+        self.moving: np.ndarray = (self.commands.now != 0).any(axis=1) | (
+            self.progress < settings.stands_from
+        )
         if settings.stumbling_speed:
             self.moving |= length(flat) > settings.stumbling_speed * self.speed_unit
         self.clock.schedule(0, self.moving)

@@ -48,7 +48,7 @@ def seen_prey(env: "Pursuit") -> np.ndarray:
     x, y, z = (env.prey - env.position).T
     cos, sin = env.heading.T
     bearing = np.interp(np.arctan2(cos * y - sin * x, cos * x + sin * y), *SEEN_BEARINGS)
-    prey = np.column_stack([np.hypot(x, y)[:, None] * directions(np.float32(bearing)), z])
+    prey = np.column_stack([np.hypot(x, y)[:, None] * directions(bearing.astype(np.float32)), z])
     return np.column_stack([unit(prey), np.minimum(length(prey) / env.scale, SIGHT)])
 
 

@@ -11,7 +11,7 @@ STRAIGHT_KNEE = -0.2
 
 
 def posture(env: LeggedEnv) -> np.ndarray:
-    return dot(env.joint_offsets**2, np.float32(env.robot.pose_weights))
+    return dot(env.joint_offsets**2, env.robot.pose_weights.astype(np.float32))
 
 
 def near_pose(env: LeggedEnv) -> np.ndarray:

@@ -67,7 +67,7 @@ class Planner(Request):
         if key not in self._known:
             parent = self.trial(algorithm, lineage[-2], seed, choices) if len(lineage) > 1 else None
             config = self.config(algorithm, stage, seed, choices)
-            config = self.inputs.matched(config, parent and parent.config)
+            config = self.inputs.matched(config, parent.config if parent else None)
             self._known[key] = self._with_extensions(algorithm, config, parent, values)
         return self._known[key]
 
