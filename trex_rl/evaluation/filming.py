@@ -3,13 +3,14 @@
 import pickle
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import gymnasium
 import imageio_ffmpeg
-import mediapy
 import numpy as np
 
 from trex_rl.envs.camera import Camera
@@ -20,6 +21,7 @@ from trex_rl.evaluation.video import CANNOT_RENDER, Scene, VideoSettings
 from trex_rl.heartbeat import beat
 
 LAST_FRAME_SECONDS = 0.5
+FFMPEG_OPTIONS = ["-crf", "25", "-threads", "1", "-preset", "veryfast", "-movflags", "+faststart"]
 
 
 def film(scene: Scene, settings: VideoSettings, file: Path) -> None:
@@ -40,14 +42,15 @@ def film(scene: Scene, settings: VideoSettings, file: Path) -> None:
             settings,
         )
         close = camera.close
-    mediapy.set_ffmpeg(imageio_ffmpeg.get_ffmpeg_exe())
-    mediapy.write_video(
-        file,
-        frames,
-        fps=settings.fps,
-        crf=25,
-        ffmpeg_args="-threads 1 -preset veryfast -movflags +faststart",
-    )
+    first = next(frames)
+    writer = imageio_ffmpeg.write_frames(
+        str(file), first.shape[1::-1], fps=settings.fps, quality=None, macro_block_size=2,
+        output_params=FFMPEG_OPTIONS, ffmpeg_log_level="error",
+    )  # fmt: skip
+    with closing(writer):
+        writer.send(None)
+        for frame in chain([first], frames):
+            writer.send(np.ascontiguousarray(frame))
     close()
 
 
@@ -78,9 +81,9 @@ def _rendering_player(scene: Scene) -> Player:
     try:
         return Player(replace(scene, stage=stage))
     except BadInputError as error:
-        if "render_mode" not in str(error):
+        if not isinstance(error.__cause__, TypeError):  # It takes no `render_mode`.
             raise
-        sys.exit(f"{CANNOT_RENDER}.")
+        sys.exit(CANNOT_RENDER)
 
 
 def _render(env: gymnasium.Env) -> np.ndarray:
@@ -88,9 +91,9 @@ def _render(env: gymnasium.Env) -> np.ndarray:
     try:
         image = np.asarray(env.render())
     except NotImplementedError:
-        sys.exit(f"{CANNOT_RENDER}.")
+        sys.exit(CANNOT_RENDER)
     if image.ndim not in (2, 3) or min(image.shape[:2]) < 2:
-        sys.exit(f"{CANNOT_RENDER}.")
+        sys.exit(CANNOT_RENDER)
     if image.dtype.kind in "fb" and image.max() <= 1:
         image = image * 255
     image = np.atleast_3d(image).clip(0, 255).astype(np.uint8)

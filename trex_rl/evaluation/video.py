@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import re
 import subprocess
 import sys
 import tempfile
@@ -24,7 +23,8 @@ NO_GL = (
     "No videos: this machine has no OpenGL. On Debian or Ubuntu: sudo apt install libosmesa6. "
     "On Fedora: sudo dnf install mesa-compat-libOSMesa."
 )
-CANNOT_RENDER = "the environment does not render with render_mode='rgb_array'"
+CANNOT_RENDER = 3
+"""The exit status of the filming process for an environment that draws nothing."""
 _PROBE = "import mujoco; mujoco.Renderer(mujoco.MjModel.from_xml_string('<mujoco/>'), 8, 8).close()"
 
 
@@ -74,11 +74,12 @@ def record(scene: Scene, settings: VideoSettings) -> bytes:
             return file.read_bytes()
     report = result.stderr.decode(errors="replace").strip()
     cause = cause_of_death(report) or report.rpartition("\n")[2] or "the renderer crashed"
-    if CANNOT_RENDER in cause:
-        _cannot_render[subject] = f"No video: {CANNOT_RENDER}."
+    if result.returncode == CANNOT_RENDER:
+        _cannot_render[subject] = (
+            "No video: the environment does not render with render_mode='rgb_array'."
+        )
         raise VideoError(_cannot_render[subject])
-    needs_gl = backend is None and re.search("MUJOCO_GL|OpenGL", cause)
-    raise VideoError(_no_gl() if needs_gl else f"No video: {cause}")
+    raise VideoError(f"{_no_gl()} ({cause})" if backend is None else f"No video: {cause}")
 
 
 def _no_gl() -> str:
