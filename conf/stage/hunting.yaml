@@ -58,16 +58,16 @@ tuned:
     max_ratio: 3
     max_wait_fraction: 0.03
   sac: &off_policy
-    timesteps: 1200000
+    timesteps: 1600000
     optimiser: soap
     num_envs: 256
-    rollout_length: 8
+    rollout_length: 16
     lr: 3.0e-3
     updates_per_step: 0.005
     batch_size: 384
     tau: 0.15
     replay_size: 100000
-    gamma: 0.985
-    n_step: 4
+    gamma: 0.99
+    n_step: 7
     max_wait_fraction: 0.03
   td3: *off_policy
