@@ -10,4 +10,4 @@ joystick:
   trunk_height: 1.0  # bent knees cost power
   reward: {alive: 3.5, linear_error: -4, yaw_error: -1.2, power: -7}
   initial_reward: {linear_error: -3}
-  ppo: {timesteps: 22000000, lr: 2.0e-3, gamma: 0.97, final_entropy_fraction: 0.3}
+  ppo: {timesteps: 22000000, epochs: 3, lr: 2.0e-3, gamma: 0.97, final_entropy_fraction: 0.3}

@@ -9,4 +9,4 @@ joystick:
   # Long commands take it all the way up, and dearer errors and cheaper falls keep it from balking.
   training: {command_seconds: 5, standing: 0.1}
   reward: {fall: -150, linear_error: -3}
-  ppo.timesteps: 5000000
+  ppo: {timesteps: 5000000, epochs: 3}

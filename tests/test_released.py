@@ -33,7 +33,8 @@ def test_trials_keep_their_ids(sweep):
 
 
 def test_the_latest_releases_command_names_the_trials_that_it_stored():
-    trials = plan(f"sweep={RELEASED / '18e4230.yaml'}")
+    its_recipe = "joystick.ppo.epochs=3"
+    trials = plan(f"sweep={RELEASED / '18e4230.yaml'}", its_recipe)
     stored = {folder.name for folder in (RELEASED / "18e4230/trials").iterdir()}
     assert {trial.record.id for trial in trials} == stored
 

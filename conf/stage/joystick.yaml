@@ -136,10 +136,11 @@ initial_reward:        # steps come first; the costs are phased in
 
 tuned:
   ppo:
-    num_envs: 128
+    num_envs: 512
+    rollout_length: 8
     optimiser: soap
     privileged_observations: true
-    epochs: 3
+    epochs: 2
     lr: 3.0e-3
     final_lr_fraction: 0.03
     target_kl: 0.05

@@ -97,7 +97,7 @@ def test_a_zero_command_asks_for_steps_early_in_training_and_for_rest_later(task
 @pytest.mark.system
 def test_a_strange_body_learns_to_follow_the_joystick(tmp_path):
     (model := tmp_path / "robot.xml").write_text(creature(6, 0.8, seed=1))
-    trainer = Trainer("stage=joystick", f"stage.model={model}", "timesteps=300000")
+    trainer = Trainer("stage=joystick", f"stage.model={model}", "timesteps=500000")
     before, after = trainer.evaluate(4), trainer.learn().evaluate(4)
     assert after["falls"] == 0
     assert after["linear_error"] < before["linear_error"] / 2

@@ -35,7 +35,7 @@ FOLLOWING = 0.27
 CAUGHT_SPEED = 0.5
 """The sideways push, in m/s, that a biped's stance should catch without a step."""
 MAX_NARROWNESS = 1.5
-TIMESTEPS = {"more legs": 1_400_000, "simple biped": 3_600_000, "other biped": 8_000_000}
+TIMESTEPS = {"more legs": 1_000_000, "simple biped": 4_000_000, "other biped": 9_000_000}
 SIMPLE_BIPED_FREEDOMS = 6 + 14
 """Of a trunk on two legs, without arms."""
 
