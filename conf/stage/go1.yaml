@@ -1,4 +1,4 @@
-# The Go1 joystick task of MuJoCo Playground. joystick.yaml explains the keys.
+# The Go1 joystick task of MuJoCo Playground. joystick.yaml and shared/robot.yaml explain the keys.
 task: joystick
 parent: null
 timesteps: 13000000

@@ -20,7 +20,7 @@ def export_policy(
 ) -> bytes:
     """Weights keep their checkpoint names, so that the file can also start a new trial.
 
-    With an encoder, a second input and output hold the memory: the clock's phase, the last
+    With an encoder, a second input and output hold the memory: any clock's phase, the last
     action and any running means. The graph is written directly, since tracing is slow.
     """
     low, high = action_space.low, action_space.high
@@ -44,38 +44,37 @@ def export_policy(
 
     rows, inputs, outputs = "observations", {"observations": policy.input_size}, {}
     if encoder:
-        recalled = 1 + len(low)
+        clock = encoder.clock
+        recalled = bool(clock) + len(low)
         memory = np.eye(recalled + encoder.averaged)
         inputs = {"observations": len(encoder.transform), "memory": len(memory)}
         outputs = {"next_memory": len(memory)}
         constants |= {
-            "transform": encoder.transform, "phase": memory[:, :1],
-            "last_action": memory[:, 1:recalled], "means": memory[:, recalled:],
+            "transform": encoder.transform, "phase": memory[:, :1], "full_turn": 2 * np.pi,
+            "last_action": memory[:, bool(clock) : recalled], "means": memory[:, recalled:],
             "averaging": encoder.averaging,
-            "tick": encoder.cycles_per_step, "haste": encoder.haste, "full_turn": 2 * np.pi,
-            "rhythmic": encoder.rhythmic, "commanded": encoder.command,
             "averaged": np.eye(len(encoder.transform), encoder.averaged),
         }  # fmt: skip
-        phase = apply("MatMul", "memory", "phase")
-        angle = apply("Mul", phase, "full_turn")
         seen, last = apply("MatMul", rows, "transform"), apply("MatMul", "memory", "last_action")
-        clock, rhythmic = (
-            (apply("Cos", angle), apply("Sin", angle)),
-            apply("MatMul", rows, "rhythmic"),
-        )
-        products = [apply("Mul", hand, rhythmic) for hand in clock]
-        haste = apply("ReduceL2", apply("MatMul", rows, "haste"), axes=[1])
-        next_phase = apply("Mod", apply("Add", apply("Add", phase, "tick"), haste), "one", fmod=1)
         means = [apply("MatMul", "memory", "means")] if encoder.averaged else []
-        gaps = [apply("Sub", apply("MatMul", rows, "averaged"), mean) for mean in means]
+        gaps = [apply("Sub", apply("MatMul", seen, "averaged"), mean) for mean in means]
         moved = [apply("Mul", gap, "averaging") for gap in gaps]
         next_means = [apply("Add", *pair) for pair in zip(means, moved, strict=True)]
-        rest = []
-        if encoder.command is not None:
-            command = apply("MatMul", rows, "commanded")
+        hands, products, rest, next_phase = [], [], [], []
+        if clock:
+            constants |= clock._asdict()
+            phase, rhythmic = apply("MatMul", "memory", "phase"), apply("MatMul", rows, "rhythmic")
+            angle = apply("Mul", phase, "full_turn")
+            hands = [apply("Cos", angle), apply("Sin", angle)]
+            products = [apply("Mul", hand, rhythmic) for hand in hands]
+            haste = apply("ReduceL2", apply("MatMul", rows, "haste"), axes=[1])
+            later = apply("Add", apply("Add", phase, "cycles_per_step"), haste)
+            next_phase = [apply("Mod", later, "one", fmod=1)]
+        if clock and clock.command is not None:
+            command = apply("MatMul", rows, "command")
             resting = apply("Sub", "one", apply("Sign", apply("ReduceL1", command, axes=[1])))
-            rest = [resting, *(apply("Mul", hand, resting) for hand in clock)]
-        rows = apply("Concat", seen, *clock, last, *products, *means, *rest, axis=1)
+            rest = [resting, *(apply("Mul", hand, resting) for hand in hands)]
+        rows = apply("Concat", seen, *hands, last, *products, *means, *rest, axis=1)
 
     unit = "policy.normaliser.unit"
     floor = apply("Mul", "min_std", unit) if unit in constants else "min_std"
@@ -94,7 +93,7 @@ def export_policy(
     apply("Add", apply("Mul", rows, "reach"), "centre")
     nodes[-1].output[0] = "actions"
     if encoder:
-        apply("Concat", next_phase, "actions", *next_means, axis=1)
+        apply("Concat", *next_phase, "actions", *next_means, axis=1)
         nodes[-1].output[0] = "next_memory"
 
     used = {name for node in nodes for name in node.input}

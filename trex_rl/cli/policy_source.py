@@ -62,7 +62,7 @@ def _trial_config(folder: Store, overrides: Mapping[str, Override], groups: Grou
         return configure(base, changes, {})
 
     config = stored_config(folder, None, with_overrides)
-    if "stage.model" in overrides:  # The file as it is now, even if the trial had its name.
+    if {"stage.model", "stage.clip"} & set(overrides):  # As they are now, even by the same names.
         return config.with_stage(config.stage.with_archive(None))
     return config
 

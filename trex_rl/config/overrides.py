@@ -26,7 +26,7 @@ from trex_rl.errors import BadInputError, unknown
 
 MAX_TRIALS = 10_000
 AXES = ("algorithm", "stage", "seed")
-_PATH_KEYS = ("output", "init_from", "sweep", "model", "dir")
+_PATH_KEYS = ("output", "init_from", "sweep", "model", "clip", "dir")
 _PARSER = OverridesParser.create()
 _BEYOND_ASCII, _ESCAPED = (
     re.compile(r"[^\x00-\x7f]"),

@@ -146,7 +146,7 @@ class Config(Settings):
 
 def _task_identity(stage: Stage, training: bool) -> dict[str, Any]:
     settings = stage.task_settings(training)
-    left_out = {"model", *(() if training else stage.task_class.policy_keys)}
+    left_out = {"model", "clip", *(() if training else stage.task_class.policy_keys)}
     keys = migrate.hashed_go1(settings.model_dump(mode="json"), settings.parse)
     keys = keys or settings.model_dump(mode="json", exclude_defaults=True)
     return {key: value for key, value in keys.items() if key not in left_out}

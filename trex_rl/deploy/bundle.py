@@ -10,6 +10,7 @@ import numpy as np
 from trex_rl.deploy.graph import in_robot_units, readings_of
 from trex_rl.envs.observations.body import scan_grid
 from trex_rl.envs.robots.servo_robot import ServoRobot, finished_model
+from trex_rl.envs.sim_to_real import SimToReal
 from trex_rl.envs.stage import Stage
 from trex_rl.envs.streams import Purpose, Streams
 from trex_rl.envs.tasks.joystick import Joystick
@@ -20,16 +21,20 @@ EXAMPLE_STEPS = 5
 
 
 def deploy_files(stage: Stage, policy: bytes) -> dict[str, bytes]:
-    """By their paths in the trial's folder. Only a joystick policy for a robot's file has any."""
-    if not (issubclass(stage.task_class, Joystick) and stage.model_file):
+    """By their paths in the trial's folder. Only a policy for a robot's file has any."""
+    if not (issubclass(stage.task_class, SimToReal) and stage.model_file):
         return {}
-    with closing(stage.make(Streams.spawn(range(1), 0, Purpose.EVALUATION))) as task:
-        assert isinstance(task, Joystick)
+    streams = Streams.spawn(range(1), 0, Purpose.EVALUATION)
+    with stage.unpacked() as own, closing(own.with_archive(None).make(streams)) as task:
+        assert isinstance(task, SimToReal)
         assert isinstance(task.robot, ServoRobot)
         deployed, about = in_robot_units(policy, task), _describe(task, task.robot)
+        if isinstance(task, Joystick):
+            task.commands.set(task.commands.ranges[1] / 2)
+        task.reset(np.arange(1))
+        start = None if isinstance(task, Joystick) else task.qpos[0].astype(float)
         examples = _checked_examples(task, policy, deployed)
-    with stage.unpacked() as own:
-        robot = finished_model(own.task_settings())  # type: ignore[arg-type]
+        robot = finished_model(task.make_robot(), start)
     return {
         "deploy/policy.onnx": deployed,
         "deploy/policy.json": json.dumps(about, indent=1).encode(),
@@ -39,7 +44,7 @@ def deploy_files(stage: Stage, policy: bytes) -> dict[str, bytes]:
     }
 
 
-def _describe(task: Joystick, robot: ServoRobot) -> dict[str, Any]:
+def _describe(task: SimToReal, robot: ServoRobot) -> dict[str, Any]:
     anatomy, settings, model = robot.anatomy, task.settings, task.model
     ahead, left, up = anatomy.bearings.upright.tolist()
     scans = "height_scan" in task.sensors.parts
@@ -61,26 +66,30 @@ def _describe(task: Joystick, robot: ServoRobot) -> dict[str, Any]:
         "imu": {"body": model.body(robot.root_body).name, "ahead": ahead, "left": left, "up": up},
         "trunk_point": robot.trunk_offset.tolist(),
         "standing_height": anatomy.height,
-        "command_low": task.commands.ranges[0].tolist(),
-        "command_high": task.commands.ranges[1].tolist(),
+        **_about_the_task(task),
         **({"height_scan": scan_grid(robot.size).tolist()} if scans else {}),
     }
+
+
+def _about_the_task(task: SimToReal) -> dict[str, Any]:
+    if isinstance(task, Joystick):
+        low, high = task.commands.ranges.tolist()
+        return {"command_low": low, "command_high": high}
+    return {"seconds": round(task.max_steps * task.dt, 6)}
 
 
 def _finite(values: np.ndarray) -> list[float | None]:
     return [value if np.isfinite(value) else None for value in values.tolist()]
 
 
-def _checked_examples(task: Joystick, policy: bytes, deployed: bytes) -> list[dict[str, Any]]:
+def _checked_examples(task: SimToReal, policy: bytes, deployed: bytes) -> list[dict[str, Any]]:
     """The first steps of an episode, in which the deployed policy has to act as the trained one."""
     trained, session, examples = OnnxPolicy(policy), session_of(deployed), []
-    task.commands.set(task.commands.ranges[1] / 2)
-    task.reset(np.arange(1))
     state = np.zeros((1, session.get_inputs()[-1].shape[1]), np.float32)
     for _ in range(EXAMPLE_STEPS):
         inputs, actions = readings_of(task) | {"state": state}, trained(task.observe())
         targets, state = session.run(None, inputs)
-        if not np.allclose(targets, task.robot.servos.controls(actions), atol=1e-3):
+        if not np.allclose(targets, task.controls(actions), atol=1e-3):
             raise RuntimeError("deploy/policy.onnx does not act as the trained policy does.")
         values = inputs | {"targets": targets, "next_state": state}
         examples.append({name: rows[0].tolist() for name, rows in values.items()})

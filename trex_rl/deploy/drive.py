@@ -1,6 +1,8 @@
 """Drives the policy in this folder in plain MuJoCo. It needs only mujoco and onnxruntime.
 
-python drive.py [ROBOT] [FORWARD LEFT TURN]     prints the speeds that the robot reaches
+python drive.py [ROBOT] [FORWARD LEFT TURN]
+
+It prints the speeds that the robot reaches, or for a policy without commands, how it ends up.
 """
 
 import json
@@ -52,7 +54,7 @@ def root_of(model: mujoco.MjModel) -> int:
 
 
 def standing_robot(path: str | None) -> mujoco.MjData:
-    """robot.mjz is the robot as it was trained, and its keyframe is the standing pose."""
+    """robot.mjz is the robot as it was trained, and its first keyframe is how it starts."""
     trained = mujoco.MjSpec.from_file(str(HERE / "robot.mjz"))
     standing = mujoco.MjData(trained.compile())
     mujoco.mj_resetDataKeyframe(standing.model, standing, 0)
@@ -95,7 +97,7 @@ def main(*arguments: str) -> None:
     on_their_way = deque([data.ctrl.copy()] * round(about["delay"] / model.opt.timestep))
     inputs = {given.name: given.shape[1] for given in policy.get_inputs()}
     state = np.zeros(inputs["state"])
-    for _ in range(round(SECONDS / about["control_period"])):
+    for _ in range(round(about.get("seconds", SECONDS) / about["control_period"])):
         readings, speed = sense(data)
         readings |= {"command": np.array(command), "state": state}
         if unknown := inputs.keys() - readings.keys():
@@ -108,7 +110,12 @@ def main(*arguments: str) -> None:
             data.ctrl = arrived - np.clip(arrived - data.qpos[angles], -play, play)
             mujoco.mj_step(model, data)
         speeds.append(speed)
-    print("forward {:.2f} m/s, left {:.2f} m/s, turn {:.2f} rad/s".format(*np.mean(speeds, axis=0)))
+    if "seconds" in about:
+        height = data.xpos[root_of(model), 2]
+        tilt = np.degrees(np.arccos(np.clip(-readings["gravity"] @ about["imu"]["up"], -1, 1)))
+        print(f"after {data.time:.1f} s, it is {height:.2f} m high, tilted by {tilt:.0f} degrees")
+    else:
+        print("forward {:.2f} m/s, left {:.2f} m/s, turn {:.2f} rad/s".format(*np.mean(speeds, 0)))
 
 
 if __name__ == "__main__":

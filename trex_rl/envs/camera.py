@@ -26,7 +26,10 @@ class Camera:
         self._height: float | None = None
 
     def shoot(self, data: mujoco.MjData, overlay: Overlay) -> np.ndarray:
-        centre = data.subtree_com[self._body]
+        centre = data.subtree_com[self._body].copy()
+        if overlay.ghost is not None:
+            root = self._model.jnt_qposadr[self._model.body_jntadr[self._body]]
+            centre[:2] += (overlay.ghost - data.qpos)[root : root + 2] / 2
         if self._height is None:
             frame_body(self._view, self._model, data, self._body)
             self._height = 0.8 * centre[2]
@@ -39,7 +42,7 @@ class Camera:
         for light in self._renderer.scene.lights[: self._renderer.scene.nlight]:
             if light.castshadow:  # Shadows are drawn only near their light.
                 light.pos[:] = centre - 2 * self._view.distance * np.asarray(light.dir)
-        overlay.draw_arrows(self._renderer.scene)
+        overlay.draw(self._renderer.scene, self._model)
         image = Image.fromarray(self._renderer.render())
         size = max(8, image.width // 34)
         outline: dict[str, Any] = {"stroke_width": 1, "stroke_fill": "white"}  # For dark skies.

@@ -26,6 +26,18 @@ def turned(quaternions: np.ndarray, half_turns: np.ndarray) -> np.ndarray:
     return np.array([cos * w - sin * z, cos * x - sin * y, cos * y + sin * x, cos * z + sin * w]).T
 
 
+def turn_between(quaternions: np.ndarray, references: np.ndarray) -> np.ndarray:
+    """The angle about the vertical by which each is turned from its reference."""
+    (w, x, y, z), (rw, rx, ry, rz) = quaternions.T, references.T
+    return 2 * np.arctan2(z * rw - w * rz - x * ry + y * rx, dot(quaternions, references))
+
+
+def rotated(vectors: np.ndarray, angles: np.ndarray) -> np.ndarray:
+    """About the vertical. `vectors` is `[n, 3]` or `[n, points, 3]`."""
+    (x, y, z), cos, sin = vectors.T, np.cos(angles), np.sin(angles)
+    return np.array([cos * x - sin * y, sin * x + cos * y, z]).T
+
+
 def directions(angles: np.ndarray) -> np.ndarray:
     return np.stack([np.cos(angles), np.sin(angles)], axis=-1)
 

@@ -158,9 +158,13 @@ class LeggedEnv(BodyState, Task):
         truncated = (self.steps >= self.max_steps) & ~terminated
         return Outcome(self.combine(terms), terminated, truncated, blown_up, terms)
 
+    def controls(self, actions: np.ndarray) -> np.ndarray:
+        """What these actions would send to the motors now."""
+        return self.robot.servos.controls(actions)
+
     def control(self) -> None:
         """Turns `actions` into controls and forces."""
-        self.ctrl[:] = self.robot.servos.controls(self.actions)
+        self.ctrl[:] = self.controls(self.actions)
         if self.pushes:
             self.push[:, :2] = self.pushes.forces(self.steps)
         self.ground.recentre(self.origin, self.feet.positions, self.sim.mocap_pos)

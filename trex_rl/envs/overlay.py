@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 ARROW_WIDTH = 0.012
+GHOST = (0.2, 0.75, 0.35, 0.45)
 
 
 class Arrow(NamedTuple):
@@ -18,8 +19,12 @@ class Arrow(NamedTuple):
 class Overlay(NamedTuple):
     arrows: tuple[Arrow, ...] = ()
     caption: str = ""
+    ghost: np.ndarray | None = None
+    """A `qpos` in which the robot is drawn a second time."""
 
-    def draw_arrows(self, scene: mujoco.MjvScene) -> None:
+    def draw(self, scene: mujoco.MjvScene, model: mujoco.MjModel) -> None:
+        if self.ghost is not None:
+            _draw_ghost(scene, model, self.ghost)
         shape = mujoco.mjtGeom.mjGEOM_ARROW
         for start, vector, rgba in self.arrows:
             geom = scene.geoms[scene.ngeom]
@@ -27,6 +32,17 @@ class Overlay(NamedTuple):
             mujoco.mjv_initGeom(geom, shape, np.zeros(3), start, np.eye(3).ravel(), rgba)
             mujoco.mjv_connector(geom, shape, ARROW_WIDTH, start, start + vector)
             geom.category = mujoco.mjtCatBit.mjCAT_DECOR  # Casts no shadow.
+
+
+def _draw_ghost(scene: mujoco.MjvScene, model: mujoco.MjModel, qpos: np.ndarray) -> None:
+    data, first, options = mujoco.MjData(model), scene.ngeom, mujoco.MjvOption()
+    data.qpos, options.sitegroup = qpos, 0
+    mujoco.mj_kinematics(model, data)
+    moving = mujoco.mjtCatBit.mjCAT_DYNAMIC
+    mujoco.mjv_addGeoms(model, data, options, mujoco.MjvPerturb(), moving, scene)
+    for geom in scene.geoms[first : scene.ngeom]:
+        geom.rgba, geom.matid, geom.transparent = GHOST, -1, True
+        geom.category = mujoco.mjtCatBit.mjCAT_DECOR
 
 
 def command_overlay(

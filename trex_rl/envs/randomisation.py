@@ -31,7 +31,7 @@ PositiveSpan = Annotated[Span, AfterValidator(_above_zero)]
 
 
 class Ranges(Settings):
-    """conf/stage/joystick.yaml explains each."""
+    """conf/stage/shared/robot.yaml explains each."""
 
     friction: PositiveSpan = (0.4, 1.2)
     mass: PositiveSpan = (0.95, 1.15)

@@ -1,17 +1,20 @@
 """What the tasks for real robots share: pushes, varied bodies, late motors and noisy sensors."""
 
 import math
+from abc import abstractmethod
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
 from trex_rl.envs.legged import LeggedEnv, LeggedSettings, Names
 from trex_rl.envs.motors import Motors
+from trex_rl.envs.observation_encoder import EncoderState, ObservationEncoder
 from trex_rl.envs.observations.sensors import Sensors
 from trex_rl.envs.pushes import Pushes
 from trex_rl.envs.randomisation import MAX_DELAY, Randomiser, Ranges
+from trex_rl.envs.robots.body_settings import AnatomySettings
 from trex_rl.envs.robots.servo_robot import RobotSettings
 from trex_rl.envs.task import Outcome
 from trex_rl.errors import BadInputError, unknown
@@ -26,7 +29,7 @@ def speed_unit(size: float) -> float:
 
 
 class SimToRealSettings(RobotSettings, LeggedSettings):
-    """conf/stage/joystick.yaml explains each."""
+    """conf/stage/shared/robot.yaml explains each."""
 
     privileged: Names
     pushed: Fraction
@@ -48,6 +51,44 @@ class SimToReal(LeggedEnv):
 
     settings: SimToRealSettings
     pushes: Pushes
+    encoder: ObservationEncoder
+    policy_keys = frozenset(
+        {*AnatomySettings.model_fields, "control_period", "observations", "height_scan"}
+        | {"privileged"}
+    ) - {"size", "step_height"}
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        # Only now is it known what a subclass adds to `observe`.
+        seen, chosen = self.observe(), self.sensors.width
+        if not np.array_equal(seen[:, :chosen], SimToReal.observe(self)):
+            raise BadInputError(
+                "This task's observe() may only add columns at the end. "
+                "stage.observations chooses the others."
+            )
+        self.encoder = self.make_encoder(seen.shape[1])
+        self._encoding = EncoderState(self.encoder, self.num_envs)
+        self._encoding.take(seen)
+        self.clock.phase = self._encoding.phases
+        if seen.shape[1] > chosen:
+            self.doubts.append(
+                "What observe() adds has no mirror, so it trains without one. "
+                "A function in stage.observations can have one."
+            )
+        elif "symmetry" not in vars(self) and self.mirrored(self.sensors, self.critic_sensors):
+            mirrors = self.sensors.mirror(), self.robot.joint_mirror
+            self.symmetry = self.encoder.symmetry(*mirrors, self.robot.mirrored_clock)
+            self.privileged_mirror = self.critic_sensors.mirror()
+
+    @abstractmethod
+    def make_encoder(self, width: int) -> ObservationEncoder:
+        """For observations of this `width`, which begin with those of `sensors`."""
+
+    def running_means(self, seconds: float | None, width: int) -> tuple[float, int]:
+        """An encoder's `averaging` and `averaged`. A scan and a clip are left out."""
+        columns = self.sensors.columns
+        ends = [columns[name].start for name in ("height_scan", "clip") if name in columns]
+        return (min(self.dt / seconds, 1), min(ends, default=width)) if seconds else (0, 0)
 
     def prepare(self) -> None:
         super().prepare()
@@ -80,14 +121,26 @@ class SimToReal(LeggedEnv):
         super().reset(ids)
         self.motors.begin(ids)
         self._draw_noise(ids)
+        self._encoding.begin(ids)
+        self._encoding.take(self.observe())
 
     def simulate(self, active: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         return self.motors.drive(active)
 
     def step(self, actions: np.ndarray, active: np.ndarray | None = None) -> Outcome:
+        self._encoding.advance()
         outcome = super().step(actions, active)
         self._draw_noise(slice(None))
-        return outcome._replace(exogenous=self.pushes.starting)
+        outcome = self.move_on(outcome._replace(exogenous=self.pushes.starting))
+        self._encoding.take(self.observe())
+        return outcome
+
+    def move_on(self, outcome: Outcome) -> Outcome:
+        """After a step has been paid, and before the policy looks again."""
+        return outcome
+
+    def policy_inputs(self) -> np.ndarray:
+        return self._encoding.inputs(self.actions)
 
     @cached_property
     def critic_sensors(self) -> Sensors:

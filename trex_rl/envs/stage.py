@@ -8,14 +8,17 @@ import numpy as np
 from omegaconf import OmegaConf
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
+from trex_rl.envs.clips import packed_clip, unpacked_clip
 from trex_rl.envs.contract import checked_term
 from trex_rl.envs.gym_task import GymTask
 from trex_rl.envs.legged import Engine, LeggedEnv
-from trex_rl.envs.robots.model_file import unpacked_model
+from trex_rl.envs.robots.model_file import pack_model, unpacked_model
 from trex_rl.envs.streams import Purpose, Streams
 from trex_rl.envs.task import EnvSpec, Goal, Scoring, Task
 from trex_rl.envs.tasks.balance import Balance
+from trex_rl.envs.tasks.getup import Getup
 from trex_rl.envs.tasks.hunting import Hunting
+from trex_rl.envs.tasks.imitate import Imitate
 from trex_rl.envs.tasks.joystick import Joystick
 from trex_rl.envs.tasks.locomotion import Locomotion
 from trex_rl.envs.tasks.walk import Walk
@@ -30,6 +33,8 @@ TASKS: dict[str, type[Task]] = {
     "hunting": Hunting,
     "walk": Walk,
     "joystick": Joystick,
+    "getup": Getup,
+    "imitate": Imitate,
     "gym": GymTask,
 }
 PHASE_IN = (0.2, 0.55)
@@ -53,10 +58,7 @@ def bundled_task(name: str) -> str | None:
 
 def _bundled_file(name: str) -> Any:
     """Over the files that its `defaults` name."""
-    files = {file.stem: file for file in (CONF / "stage").glob("*.yaml")}
-    if name not in files:
-        raise BadInputError(unknown("stage", name, files))
-    own: Any = OmegaConf.load(files[name])
+    own: Any = OmegaConf.load(CONF / "stage" / f"{name}.yaml")
     bases = [base for base in own.pop("defaults", ()) if base != "_self_"]
     return OmegaConf.merge(*map(_bundled_file, bases), own)
 
@@ -110,7 +112,7 @@ class Stage(Settings):
     terms: dict[str, str] = {}
     """The user's own reward terms, each as `module:function`."""
     model_archive: bytes | None = Field(None, exclude=True, repr=False)
-    """The packed body, which stands in for the file on nodes that do not have it."""
+    """The packed body and clip, which stand in for the files on nodes that do not have them."""
     env_function: Callable[[], Any] | None = Field(None, exclude=True)
     """Makes the Gymnasium environment, in place of `env_id`."""
 
@@ -191,6 +193,8 @@ class Stage(Settings):
     @classmethod
     def bundled(cls, name: str, **changes: Any) -> "Stage":
         """A stage of `conf/stage/`, with some keys or reward weights replaced."""
+        if name not in (names := [file.stem for file in (CONF / "stage").glob("*.yaml")]):
+            raise BadInputError(unknown("stage", name, names))
         values: Any = OmegaConf.to_container(_bundled_file(name))
         values.pop("tuned", None)
         reward = {**values["reward"], **changes.get("reward", {})}
@@ -202,11 +206,28 @@ class Stage(Settings):
         """The user's own body, if the stage has one."""
         return (self.model_extra or {}).get("model")
 
+    @property
+    def clip_file(self) -> str | None:
+        return (
+            (self.model_extra or {}).get("clip") if issubclass(self.task_class, Imitate) else None
+        )
+
+    @property
+    def files(self) -> str:
+        """Names what `packed` holds."""
+        return repr([self.model_file, self.clip_file])
+
+    def packed(self) -> tuple[str, bytes]:
+        """A digest of the body and the clip, and one archive with both."""
+        assert self.model_file
+        return pack_model(self.model_file, packed_clip(self.clip_file) if self.clip_file else {})
+
     @contextmanager
     def unpacked(self) -> Iterator["Stage"]:
-        """With a `model` that can be read on this node."""
+        """With a `model` and a `clip` that can be read on this node."""
         with unpacked_model(self.model_archive) as path:
-            yield self.model_copy(update={"model": path}) if path else self
+            clip = {"clip": unpacked_clip(path)} if path and self.clip_file else {}
+            yield self.model_copy(update={"model": path, **clip}) if path else self
 
     def with_archive(self, archive: bytes | None) -> "Stage":
         return self.model_copy(update={"model_archive": archive})

@@ -54,7 +54,7 @@ def show(scene: Scene) -> None:
                     if not playback.advance():
                         playback.restart()
                 overlay, viewer.user_scn.ngeom = playback.overlay(), 0
-                overlay.draw_arrows(viewer.user_scn)
+                overlay.draw(viewer.user_scn, playback.model)
             if overlay.caption:
                 viewer.set_texts((None, None, overlay.caption, ""))
             viewer.sync()

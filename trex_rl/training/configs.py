@@ -16,7 +16,7 @@ from trex_rl.config.limits import check_yaml
 from trex_rl.config.request import Request
 from trex_rl.config.schema import Config
 from trex_rl.envs.gym_task import GymTask
-from trex_rl.envs.robots.model_file import model_warnings, pack_model
+from trex_rl.envs.robots.model_file import model_warnings
 from trex_rl.envs.task import EnvSpec
 from trex_rl.errors import BadInputError
 from trex_rl.files import migrate
@@ -29,6 +29,8 @@ MODEL = "model.mjz"
 SPACES = "spaces.json"
 FUNCTION_STAGE = ("stage=gym", "stage.env_id=function")
 """The overrides for an environment that a function makes."""
+_PACKED = ("name", "model", "clip")
+"""The keys of a stage that its stored archive stands for."""
 
 
 def training_config(
@@ -47,7 +49,7 @@ def training_config(
     found = check_environment(config.stage)
     if path := config.stage.model_file:
         found += [f"{path}: {warning}" for warning in model_warnings(path)]
-        config = config.with_stage(config.stage.with_archive(pack_model(path)[1]))
+        config = config.with_stage(config.stage.with_archive(config.stage.packed()[1]))
     check_own_code(config.stage)
     for warning in found + check_body(config.stage):
         warnings.warn(warning, stacklevel=3)
@@ -100,10 +102,10 @@ def stored_config(
     import_from_current_folder()
     values = read_trial_config(folder)
     values["resources"] |= {"env_runners": 0}
-    body = values["stage"]["name"], values["stage"].get("model")
+    stored = [values["stage"].get(key) for key in _PACKED]
     config = parse(values)
     stage = config.stage.model_dump(mode="json")
-    if config.stage.model_file and body == (stage["name"], stage["model"]) and folder.exists(MODEL):
+    if config.stage.model_file and stored == [*map(stage.get, _PACKED)] and folder.exists(MODEL):
         config = config.with_stage(config.stage.with_archive(folder.read(MODEL)))
     if env is None and is_function_stage(stage):
         env = partial(_SpacesOnly, **folder.read_json(SPACES))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from trex_rl.envs.geometry import into_frame
-from trex_rl.envs.observation_encoder import ObservationEncoder
+from trex_rl.envs.observation_encoder import Clock, ObservationEncoder
 from trex_rl.envs.observations.sensors import COMMAND, VECTOR, Observation, Sensors
 from trex_rl.errors import BadInputError
 from trex_rl.settings import NonNegative, Positive, Settings
@@ -84,13 +84,13 @@ def make_encoder(env: Any, sensors: Sensors, width: int) -> ObservationEncoder:
     else:
         hertz, units = env.robot.gait.hertz[0], (env.speed_unit, env.speed_unit, 1)
         haste = [hertz * HASTE_PER_COMMAND * HASTE / units * command]
-    averaged = columns["height_scan"].start if "height_scan" in columns else width
     return ObservationEncoder(
         transform,
-        rhythmic=np.hstack([command, velocity] if wanted.rhythmic_velocity else [command]),
-        cycles_per_step=hertz * env.dt,
-        haste=np.hstack(haste, dtype=np.float32) * float(env.dt),
-        averaging=min(env.dt / wanted.memory, 1) if wanted.memory else 0,
-        averaged=averaged if wanted.memory else 0,
-        command=command if wanted.rests else None,
+        Clock(
+            cycles_per_step=hertz * env.dt,
+            haste=np.hstack(haste, dtype=np.float32) * float(env.dt),
+            rhythmic=np.hstack([command, velocity] if wanted.rhythmic_velocity else [command]),
+            command=command if wanted.rests else None,
+        ),
+        *env.running_means(wanted.memory, width),
     )

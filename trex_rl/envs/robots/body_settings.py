@@ -1,4 +1,4 @@
-"""The keys that replace what is worked out of a robot's file. conf/stage/joystick.yaml has each."""
+"""The keys that replace what is worked out of a robot's file. conf/stage/ explains each."""
 
 from collections.abc import Mapping
 from typing import Literal

@@ -3,7 +3,7 @@
 import hashlib
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
@@ -110,14 +110,15 @@ def load_body(path: str | None) -> mujoco.MjSpec:
     return spec
 
 
-def pack_model(path: str) -> tuple[str, bytes]:
-    """A digest of the model's content, and one archive with its includes and assets."""
-    packed = archive_of(read_model(path))
-    digest = hashlib.sha256()
-    with zipfile.ZipFile(BytesIO(packed)) as files:  # The archive's own bytes hold timestamps.
-        for name in sorted(files.namelist()):
+def pack_model(path: str, others: Mapping[str, bytes] | None = None) -> tuple[str, bytes]:
+    """A digest of the content, and one archive with the model, its assets and the other files."""
+    packed, digest = BytesIO(archive_of(read_model(path))), hashlib.sha256()
+    with zipfile.ZipFile(packed, "a") as files:
+        for name, content in (others or {}).items():
+            files.writestr(name, content, zipfile.ZIP_DEFLATED)
+        for name in sorted(files.namelist()):  # The archive's own bytes hold timestamps.
             digest.update(files.read(name))
-    return digest.hexdigest()[:16], packed
+    return digest.hexdigest()[:16], packed.getvalue()
 
 
 def archive_of(spec: mujoco.MjSpec) -> bytes:

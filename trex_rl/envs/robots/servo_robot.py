@@ -32,6 +32,7 @@ class RobotSettings(BodySettings, TerrainSettings):
     payload: NonNegative = 0
     motor_strength: Positive = 1
     simplified: bool = False
+    whole_body: bool = False
 
 
 class ServoRobot(Robot):
@@ -131,7 +132,8 @@ class ServoRobot(Robot):
     def _simplify(self, spec: mujoco.MjSpec, model: mujoco.MjModel) -> None:
         """Only the soles meet the ground, and a biped's shanks each other, in long steps."""
         soles = {int(geom) for leg in self.anatomy.legs for geom in leg.soles}
-        if self._settings.terrain == "stairs":  # Shins and chins meet those too.
+        # Shins and chins meet stairs too.
+        if self._settings.whole_body or self._settings.terrain == "stairs":
             soles |= set(self.anatomy.skeleton.solid)
         fixed, own = fixed_geoms(model), own_geoms(model)
         for geom in spec.geoms:
@@ -187,9 +189,10 @@ def robot_for(settings: RobotSettings, bundled: type[Robot]) -> Robot:
     return robot
 
 
-def finished_model(settings: RobotSettings) -> bytes:
-    """An `.mjz` of the robot with its servos, on a floor. Its keyframe is the standing pose."""
-    robot = ServoRobot(settings)
+def finished_model(robot: Robot, start: np.ndarray | None = None) -> bytes:
+    """An `.mjz` of the robot with its servos, on a floor. Its first keyframe is how it starts."""
+    if start is not None:
+        robot.spec.add_key(name="start", qpos=start, ctrl=start[robot.driven_qpos])
     robot.spec.add_key(name="standing", qpos=robot.pose, ctrl=robot.servos.neutral)
     return archive_of(robot.spec)
 

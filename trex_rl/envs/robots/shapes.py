@@ -3,7 +3,8 @@
 import mujoco
 import numpy as np
 
-from trex_rl.envs.geometry import directions, length, unit
+from trex_rl.envs.geometry import directions, dot, length, unit
+from trex_rl.envs.robots.measuring import own_geoms
 
 _KINDS = mujoco.mjtGeom
 _CORNERS = 2.0 * np.indices((2, 2, 2)).reshape(3, -1).T - 1
@@ -60,3 +61,28 @@ class Cloud:
         levels = self.levels(up)
         low = levels <= levels.min() + band
         return self.points[low] - np.outer(self.radii[low], up)
+
+
+class Underside:
+    """Finds a robot's lowest point in any pose, from the outermost points of each link."""
+
+    def __init__(self, model: mujoco.MjModel) -> None:
+        data, owners, points, radii = mujoco.MjData(model), [], [], []
+        mujoco.mj_kinematics(model, data)
+        solid = own_geoms(model) & ((model.geom_contype | model.geom_conaffinity) > 0)
+        for geom in np.flatnonzero(solid):
+            body, (every, radius) = model.geom_bodyid[geom], hull(model, data, geom)
+            outermost = every[np.unique((every @ _BALL.T).argmax(0))]
+            points.append((outermost - data.xpos[body]) @ data.xmat[body].reshape(3, 3))
+            owners += [body] * len(outermost)
+            radii += [radius] * len(outermost)
+        self._owners, self._points, self._radii = (
+            np.array(owners),
+            np.vstack(points),
+            np.array(radii),
+        )
+
+    def lowest(self, xpos: np.ndarray, xmat: np.ndarray) -> np.ndarray:
+        """Its height, from MuJoCo's fields of these names with a row per robot."""
+        rises = dot(xmat.reshape(len(xpos), -1, 9)[:, self._owners, 6:], self._points)
+        return (xpos[:, self._owners, 2] + rises - self._radii).min(1)

@@ -9,7 +9,7 @@ import numpy as np
 from trex_rl.envs.commands import Commands, CommandSettings
 from trex_rl.envs.geometry import GRAVITY, directions, dot, length, turned, unit
 from trex_rl.envs.legged import Names
-from trex_rl.envs.observation_encoder import EncoderState, ObservationEncoder
+from trex_rl.envs.observation_encoder import ObservationEncoder
 from trex_rl.envs.observations.body import BODY
 from trex_rl.envs.observations.joystick import (
     JOYSTICK,
@@ -18,7 +18,6 @@ from trex_rl.envs.observations.joystick import (
     make_encoder,
 )
 from trex_rl.envs.overlay import Overlay, command_overlay
-from trex_rl.envs.robots.body_settings import AnatomySettings
 from trex_rl.envs.robots.go1.robot import Go1Robot
 from trex_rl.envs.robots.robot import Robot
 from trex_rl.envs.robots.servo_robot import robot_for
@@ -70,13 +69,9 @@ class JoystickSettings(SimToRealSettings, CommandSettings):
 
 class Joystick(SimToReal):
     settings: JoystickSettings
-    encoder: ObservationEncoder
     settings_class = JoystickSettings
     observations = BODY | JOYSTICK
-    policy_keys = frozenset(
-        {*AnatomySettings.model_fields, "control_period", "observations", "height_scan"}
-        | {"privileged", "clock", "encoder"}
-    ) - {"size", "step_height"}
+    policy_keys = SimToReal.policy_keys | {"clock", "encoder"}
 
     @classmethod
     def scoring(cls, keys: Mapping[str, Any]) -> Scoring:
@@ -92,27 +87,8 @@ class Joystick(SimToReal):
         is_simple = robot.model.nv <= SIMPLE_BIPED_FREEDOMS and not robot.model.neq
         return TIMESTEPS["simple biped" if is_simple else "other biped"]
 
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        # Only now is it known what a subclass adds to `observe`.
-        self._seen, chosen = self.observe(), self.sensors.width
-        if not np.array_equal(self._seen[:, :chosen], SimToReal.observe(self)):
-            raise BadInputError(
-                "A joystick task's observe() may only add columns at the end. "
-                "stage.observations chooses the others."
-            )
-        self.encoder = make_encoder(self, self.sensors, self._seen.shape[1])
-        self._encoding = EncoderState(self.encoder, self.num_envs)
-        self.clock.phase = self._encoding.phases
-        if self._seen.shape[1] > chosen:
-            self.doubts.append(
-                "What observe() adds has no mirror, so it trains without one. "
-                "A function in stage.observations can have one."
-            )
-        elif "symmetry" not in vars(self) and self.mirrored(self.sensors, self.critic_sensors):
-            mirrors = self.sensors.mirror(), self.robot.joint_mirror
-            self.symmetry = self.encoder.symmetry(*mirrors, self.robot.mirrored_clock)
-            self.privileged_mirror = self.critic_sensors.mirror()
+    def make_encoder(self, width: int) -> ObservationEncoder:
+        return make_encoder(self, self.sensors, width)
 
     def make_robot(self) -> Robot:
         if self.settings.scores == "tracking" and not self.settings.model:
@@ -147,17 +123,10 @@ class Joystick(SimToReal):
         self.planar_velocity[ids] = self.mean_velocity[ids] = self._missed[ids] = 0
         self.commands.begin(ids)
 
-    def reset(self, ids: np.ndarray) -> None:
-        super().reset(ids)
-        self._encoding.begin(ids)
-        self._seen = self.observe()
-
-    def step(self, actions: np.ndarray, active: np.ndarray | None = None) -> Outcome:
-        self._encoding.advance(self._seen)
+    def move_on(self, outcome: Outcome) -> Outcome:
         changed_before = self.commands.has_changed
-        outcome = super().step(actions, active)
         self.commands.advance()
-        self._seen, changed = self.observe(), self.commands.has_changed
+        changed = self.commands.has_changed
         shown = changed if "command" in self.sensors.parts else changed_before
         return outcome._replace(exogenous=outcome.exogenous | shown, privileged_exogenous=changed)
 
@@ -180,9 +149,6 @@ class Joystick(SimToReal):
     def combine(self, terms: dict[str, np.ndarray]) -> np.ndarray:
         total = super().combine(terms) * self._scores.reward_unit
         return np.maximum(total, 0) if self.settings.floored else total
-
-    def policy_inputs(self) -> np.ndarray:
-        return self._encoding.inputs(self._seen, self.actions)
 
     def succeeded(self) -> np.ndarray:
         """A robot that balks at an obstacle does not fall either."""

@@ -81,7 +81,7 @@ def pack(sweep: Sweep, folder: Path) -> None:
         _copy_of(file, root).parent.mkdir(parents=True, exist_ok=True)
         _copy_of(file, root).touch()
     trials = planner.known_trials()
-    models = {str(each.config.stage.model_file): each.model for each in trials if each.model}
+    models = {each.config.stage.files: each.model for each in trials if each.model}
     starts = {_start_key(each.config): each.start for each in trials if each.start}
     root.mkdir(exist_ok=True)
     for name in (*models.values(), *starts.values()):
@@ -139,7 +139,7 @@ class _PackedInputs(Inputs):
             self.files[name] = (root / Path(name).name).read_bytes()
 
     def model(self, stage: Stage) -> str | None:
-        return self._job.models.get(str(stage.model_file))
+        return self._job.models.get(stage.files)
 
     def start(self, config: Config) -> str | None:
         return self._job.starts.get(_start_key(config))

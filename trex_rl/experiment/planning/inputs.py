@@ -8,7 +8,7 @@ from pathlib import Path
 from safetensors.numpy import save
 
 from trex_rl.config.schema import Config
-from trex_rl.envs.robots.model_file import model_warnings, pack_model
+from trex_rl.envs.robots.model_file import model_warnings
 from trex_rl.envs.stage import Bound, Stage
 from trex_rl.envs.task import EnvSpec
 from trex_rl.experiment.planning.reads import Reads, ReadsFinder
@@ -51,18 +51,19 @@ class Inputs:
         self._probes = Counter[str]()
 
     def model(self, stage: Stage) -> str | None:
-        path = stage.model_file
-        if path and path not in self._models:
-            self.warnings += [f"{Path(path).name}: {warning}" for warning in model_warnings(path)]
-            name, archive = pack_model(path)
-            self._models[path] = f"inputs/{name}.mjz"
-            self.files[self._models[path]] = archive
-        return self._models[path] if path else None
+        """The archive with its body and its clip."""
+        if (path := stage.model_file) and stage.files not in self._models:
+            found = [f"{Path(path).name}: {warning}" for warning in model_warnings(path)]
+            self.warnings += [warning for warning in found if warning not in self.warnings]
+            name, archive = stage.packed()
+            self._models[stage.files] = f"inputs/{name}.mjz"
+            self.files[self._models[stage.files]] = archive
+        return self._models.get(stage.files)
 
     def env_spec(self, stage: Stage) -> EnvSpec:
         settings = stage.model_extra or {}
-        names = ["model", "env_id", "env_kwargs", "ignored_observations", "separate_processes"]
-        names += sorted(stage.task_class.policy_keys)
+        names = ["model", "clip", "env_id", "env_kwargs", "ignored_observations"]
+        names += ["separate_processes", *sorted(stage.task_class.policy_keys)]
         # Any setting of the user's own task may change its spaces.
         shaping = settings if is_reference(stage.task) else [settings.get(name) for name in names]
         physics = stage.model_file and physics_of(stage)

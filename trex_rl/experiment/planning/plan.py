@@ -139,6 +139,7 @@ class Planner(Request):
         ]
         folders = [f"--config-dir={folder}" for folder in self.config_dirs]
         command = ["trex-rl", "train", "-m", *folders, *axes, f"seed={config.seed}", *overrides]
+        clip = {"clip": Path(stage.clip_file).name} if stage.clip_file else {}
         record = Record(
             id=f"{algorithm}-{stage.name}-s{config.seed}-{setting}",
             algorithm=algorithm,
@@ -149,7 +150,7 @@ class Planner(Request):
             budget=config.timesteps,
             values={each.key: value for each, value in deciding.items()},
             swept=[each.key for each in deciding if each.override.varies],
-            evaluated=identity["evaluated"] | self._evaluating_code(stage, reads),
+            evaluated=identity["evaluated"] | clip | self._evaluating_code(stage, reads),
             user_code=user_code,
             user_data=user_data,
             reward=identity["reward"],

@@ -79,7 +79,7 @@ def _own_settings(config: Config) -> tuple[list[Any], list[Any]]:
     stage = config.stage
     evaluated, trained = list[Any]([config.modules, stage.weighted_terms]), list[Any]()
     if stage.task_modules:
-        keys = (stage.model_extra or {}) | {"model": None}  # A body is packed apart.
+        keys = (stage.model_extra or {}) | {"model": None, "clip": None}  # Those are packed apart.
         evaluated += [stage.task, keys, stage.tests]
         trained.append(stage.training)
     if is_reference(config.algorithm.name):
