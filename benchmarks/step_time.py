@@ -43,14 +43,14 @@ class Stopwatch:
         return timed
 
 
-def peak_flops(dtype: torch.dtype) -> float:
-    """Of a product large enough to hide every overhead."""
-    square, quickest = torch.randn(1024, 1024).to(dtype), float("inf")
-    for _ in range(8):
+def peak_flops() -> float:
+    """Of the quickest float32 product to be had, at a size that hides every overhead."""
+    rows, weights, quickest = torch.randn(4080, 192), torch.randn(192, 192), float("inf")
+    for multiply in [torch.mm, products.matmul] * 20:
         started = time.process_time()
-        torch.mm(square, square)
+        multiply(rows, weights)
         quickest = min(quickest, time.process_time() - started)
-    return 2 * 1024**3 / quickest
+    return 2 * len(rows) * weights.numel() / quickest
 
 
 def learners_flops_per_step(trainer: Trainer) -> float:
@@ -61,10 +61,10 @@ def learners_flops_per_step(trainer: Trainer) -> float:
         with counter:
             return learn(*arguments)
 
-    fast, products.HAS_BFLOAT16 = products.HAS_BFLOAT16, False
+    fast, products.LANES = products.LANES, None
     vars(trainer.agent)["learn"] = counted
     steps = trainer.iterate().sums["steps"]
-    products.HAS_BFLOAT16 = fast
+    products.LANES = fast
     del vars(trainer.agent)["learn"]
     return counter.get_total_flops() / steps
 
@@ -89,9 +89,8 @@ def seconds_per_step(trainer: Trainer, seconds: float) -> dict[str, float]:
 
 def show_step_time(seconds: float) -> None:
     torch.set_num_threads(1)
-    dtypes = [torch.float32, *[torch.bfloat16] * products.HAS_BFLOAT16]
-    peaks = {str(dtype).removeprefix("torch."): peak_flops(dtype) for dtype in dtypes}
-    print("Peak GFLOP/s:", ", ".join(f"{name} {peak / 1e9:.0f}" for name, peak in peaks.items()))
+    peak = peak_flops()
+    print(f"The peak in float32 is {peak / 1e9:.0f} GFLOP/s.")
     print(f"{'µs a step':14}", *(f"{part:>9}" for part in (*PARTS, "all")), " learner")
     for title, (algorithm, stage, settings) in WORKLOADS.items():
         overrides = [f"algorithm.{setting}" for setting in settings]
@@ -100,9 +99,13 @@ def show_step_time(seconds: float) -> None:
         flops = learners_flops_per_step(trainer)
         spent = seconds_per_step(trainer, seconds)
         rate = flops / (spent["gradients"] + spent["optimiser"])
-        shares = ", ".join(f"{rate / peak:.0%} of {name}'s" for name, peak in peaks.items())
         columns = (f"{1e6 * each:9.1f}" for each in (*spent.values(), sum(spent.values())))
-        print(f"{title:14}", *columns, f" {rate / 1e9:.0f} GFLOP/s: {shares}", flush=True)
+        print(
+            f"{title:14}",
+            *columns,
+            f" {rate / 1e9:.0f} GFLOP/s, {rate / peak:.0%} of the peak",
+            flush=True,
+        )
         trainer.close()
 
 

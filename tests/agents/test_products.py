@@ -5,11 +5,11 @@ import torch
 from helpers import TOY
 
 from trex_rl import Trainer
-from trex_rl.agents import layer_norm, products
-from trex_rl.agents.networks import Normaliser, TwinCritic, mirrored, mlp, outputs_of
+from trex_rl.agents import products
+from trex_rl.agents.networks import Normaliser, TwinCritic, mirrored, mlp
 from trex_rl.envs.symmetry import Mirror
 
-needs_bfloat16 = pytest.mark.skipif(not products.HAS_BFLOAT16, reason="this CPU lacks bfloat16")
+needs_kernel = pytest.mark.skipif(not products.LANES, reason="this CPU lacks AVX2")
 
 
 def error(found, expected):
@@ -25,20 +25,40 @@ def results(function, inputs, twice):
     return output, *torch.autograd.grad(loss, inputs)
 
 
-@needs_bfloat16
-@pytest.mark.parametrize("twice", [False, True])
-@pytest.mark.parametrize("onednn", [False, True])
-@pytest.mark.parametrize("rough", [False, True])
-def test_a_mixed_network_is_exact_unless_rough(monkeypatch, rough, onednn, twice):
+@needs_kernel
+@pytest.mark.parametrize("lanes", [8, 16])
+def test_products_of_any_shape_are_torchs_and_write_nothing_else(monkeypatch, lanes):
+    monkeypatch.setattr(products, "LANES", lanes)
     torch.manual_seed(0)
-    monkeypatch.setattr(products, "PREFERS_ONEDNN", onednn)
+    for rows, depth, columns, flags in torch.randint(1, 150, (200, 4)).tolist():
+        left = torch.randn(depth, rows).T if flags & 1 else torch.randn(rows, depth + 3)[:, :depth]
+        right = torch.randn(columns, depth).T if flags & 2 else torch.randn(depth, columns)
+        bias, gate = torch.randn(columns), torch.randn(rows, columns)
+        expected = left @ right + bool(flags & 4) * bias
+        expected = (expected.relu() if flags & 8 else expected) * (gate > 0 if flags & 16 else 1)
+        room = torch.full((rows + 2, columns), 7.0)
+        options = bias if flags & 4 else None, bool(flags & 8), gate if flags & 16 else None
+        found = products.product(left, right, *options, out=room[1:-1])
+        torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
+        assert (room[[0, -1]] == 7).all()
+
+
+@needs_kernel
+def test_a_product_of_matrices_that_do_not_fit_is_refused():
+    with pytest.raises(ValueError, match="do not fit"):
+        mlp(9, [8], 2, 1)(torch.randn(5, 8))
+
+
+@needs_kernel
+@pytest.mark.parametrize("twice", [False, True])
+def test_a_network_has_torchs_outputs_and_gradients(twice):
+    torch.manual_seed(0)
     network, rows = mlp(89, [128, 100], 12, 1), torch.randn(600, 110, requires_grad=True)
     inputs = [rows, *network.parameters()]
-    found = results(lambda: outputs_of(network, rows, rough), inputs, twice)
-    assert "Mixed" in found[0].grad_fn.name()
+    found = results(lambda: network(rows), inputs, twice)
+    assert "Perceptron" in found[0].grad_fn.name()
     plain = results(lambda: torch.nn.Sequential(*network)(rows), inputs, twice)
-    assert error(found[0], plain[0]) < (0.01 if rough else 1e-6)
-    assert max(map(error, found[1:], plain[1:])) < (0.08 if rough else 0.01)
+    assert max(map(error, found, plain)) < 1e-4
 
 
 def test_a_network_whose_layers_were_changed_runs_as_it_stands():
@@ -48,42 +68,33 @@ def test_a_network_whose_layers_were_changed_runs_as_it_stands():
 
 
 @pytest.mark.parametrize("twice", [False, True])
-@pytest.mark.parametrize("width", [37, 128, 400])
-@pytest.mark.parametrize(("dtype", "allowed"), [(torch.float32, 1e-5), (torch.bfloat16, 0.02)])
-def test_the_compiled_layer_norm_is_torchs(dtype, allowed, width, twice):
-    torch.manual_seed(0)
-    rows = (3 * torch.randn(2, 250, width) + 1).to(dtype).requires_grad_()
-    inputs = [rows, torch.randn(2, 1, width, requires_grad=True)]
-    found = results(lambda: layer_norm.normalised_relu(*inputs, dtype), inputs, twice)
-    assert "Fused" in found[0].grad_fn.name()
-    plain = results(lambda: torch.layer_norm(sum(inputs), [width]).relu(), inputs, twice)
-    assert max(map(error, found, plain)) < allowed
-
-
-@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-def test_a_nan_stays_in_its_row_and_shows(dtype):
-    rows = torch.randn(2, 64, 128).to(dtype)
-    rows[1, 5, 7] = torch.nan
-    found = layer_norm.normalised_relu(rows, torch.zeros(2, 1, 128), dtype)
-    assert found.isnan().any(-1).nonzero().tolist() == [[1, 5]]
-
-
 @pytest.mark.parametrize("first_only", [False, True])
-def test_a_large_twin_critic_is_near_its_float64_self(first_only):
+@pytest.mark.parametrize("hidden", [[37], [128, 128], [400, 20, 64]])
+def test_twin_critics_are_their_float64_selves(hidden, first_only, twice):
     torch.manual_seed(0)
-    critic, seen = TwinCritic(104, [128, 128]), torch.randn(384, 83)
-    acted = torch.randn(384, 21, requires_grad=True)
+    critic, seen = TwinCritic(104, hidden), torch.randn(100, 83)
+    acted = torch.randn(100, 21, requires_grad=True)
 
     def exact():
         rows = torch.cat([seen, acted], 1).double()
         for depth, (weight, bias) in enumerate(zip(critic.weights, critic.biases, strict=True)):
-            rows = torch.layer_norm(rows, [128]).relu() if depth else rows
+            rows = torch.layer_norm(rows, rows.shape[-1:]).relu() if depth else rows
             rows = rows @ weight.double() + bias
         return rows[: 2 - first_only, :, 0]
 
     inputs = [acted, *critic.parameters()]
-    found = results(lambda: critic(seen, acted, first_only), inputs, twice=False)
-    assert max(map(error, found, results(exact, inputs, twice=False))) < 0.1
+    expected = results(exact, inputs, twice)
+    found = results(lambda: critic(seen, acted, first_only), inputs, twice)
+    assert max(map(error, found, expected)) < 1e-3
+    frozen = results(lambda: critic(seen, acted, first_only, frozen=True), [acted], twice)
+    assert max(map(error, frozen, expected)) < 1e-3
+
+
+def test_a_nan_stays_in_its_row_and_shows():
+    rows = torch.randn(64, 10)
+    rows[5, 7] = torch.nan
+    for values in (mlp(10, [32], 1, 1)(rows).T, TwinCritic(10, [32])(rows[:, :8], rows[:, 8:])):
+        assert values.isnan().any(0).nonzero().tolist() == [[5]]
 
 
 def test_mirrored_statistics_are_those_of_the_rows_and_their_images():

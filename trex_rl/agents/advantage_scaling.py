@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from trex_rl.agents.networks import mlp, outputs_of
+from trex_rl.agents.networks import mlp
 from trex_rl.agents.optimiser import Adam
 
 HIDDEN = (64,)
@@ -26,7 +26,7 @@ class AdvantageScaler(nn.Module):
 
     def forward(self, observations: Tensor) -> Tensor:
         """The logarithm of the mean absolute advantage."""
-        return outputs_of(self.network, observations, rough=True).squeeze(1) + USUAL_LOG_SPREAD
+        return self.network(observations).squeeze(1) + USUAL_LOG_SPREAD
 
     def even_out(self, observations: Tensor, advantage: Tensor, power: float) -> Tensor:
         """Centred advantages over their predicted size to this power. Then learns from them."""

@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from trex_rl.agents.layer_norm import normalised_relu
-from trex_rl.agents.products import gains_from_bfloat16, perceptron
+from trex_rl.agents.products import perceptron
+from trex_rl.agents.twins import twin_values
 from trex_rl.envs.symmetry import Mirror
 
 MIN_STD = 0.02
@@ -88,10 +88,8 @@ def mlp(inputs: int, hidden: Sequence[int], outputs: int, output_gain: float) ->
     return _Perceptron(*layers, _linear(hidden[-1], outputs, output_gain))
 
 
-def outputs_of(
-    network: Any, rows: Tensor, rough: bool = False, second_head: nn.Linear | None = None
-) -> Tensor:
-    """See `perceptron` for `rough`. A second head's outputs follow the network's own."""
+def outputs_of(network: Any, rows: Tensor, second_head: nn.Linear | None = None) -> Tensor:
+    """A second head's outputs follow the network's own."""
     layers = list(network) if second_head or type(network) is _Perceptron else [network]
     linear = [layer for layer in layers[::2] if type(layer) is _Linear]
     rectified = all(type(layer) is nn.ReLU for layer in layers[1::2])
@@ -104,7 +102,7 @@ def outputs_of(
     if second_head:
         parameters[-2] = torch.cat([parameters[-2], second_head.weight])
         parameters[-1] = torch.cat([parameters[-1], second_head.bias])
-    return perceptron(rows[..., : linear[0].in_features], parameters, rough)
+    return perceptron(rows[..., : linear[0].in_features], parameters)
 
 
 class _Perceptron(nn.Sequential):
@@ -130,7 +128,7 @@ def _linear(inputs: int, outputs: int, gain: float) -> nn.Linear:
 
 
 class TwinCritic(nn.Module):
-    """Two Q-functions with layer normalisation, evaluated in one batched product per layer."""
+    """Two Q-functions with layer normalisation."""
 
     def __init__(self, inputs: int, hidden: Sequence[int], action_gain: float = 1) -> None:
         super().__init__()
@@ -142,31 +140,14 @@ class TwinCritic(nn.Module):
         self.biases = nn.ParameterList(
             torch.empty(2, 1, columns).uniform_(-1, 1) / rows**0.5 for rows, columns in shapes
         )
-        self._layers = list(zip(self.weights, self.biases, strict=True))
+        self._layers = [
+            each for pair in zip(self.weights, self.biases, strict=True) for each in pair
+        ]
 
-    def forward(self, observations: Tensor, actions: Tensor, first_only: bool = False) -> Tensor:
-        """`[2, n]` values, or `[1, n]`. They are rough, in the sense of `perceptron`."""
-        layers = [(w[:1], b[:1]) for w, b in self._layers] if first_only else self._layers
-        *hidden, (head, offset) = layers
+    def forward(
+        self, observations: Tensor, actions: Tensor, first_only: bool = False, frozen: bool = False
+    ) -> Tensor:
+        """`[2, n]` values, or `[1, n]`. `frozen` saves the work of the weights' own gradients."""
+        layers = [each.detach() for each in self._layers] if frozen else self._layers
         rows = torch.cat([observations, self._action_gain * actions], 1)
-        rough = gains_from_bfloat16(rows, [weight for weight, _ in hidden])
-        dtype = torch.bfloat16 if rough else head.dtype
-        rows = rows.to(dtype).repeat(len(head), 1, 1)
-        for depth, (weight, bias) in enumerate(hidden, 1):
-            products = torch.bmm(rows, weight.to(dtype))
-            rows = normalised_relu(products, bias, dtype if depth < len(hidden) else head.dtype)
-        return _Head.apply(rows, head) + offset[:, 0]
-
-
-class _Head(torch.autograd.Function):
-    """`rows @ head` for a single column, at which BLAS is slow unless it comes as a row."""
-
-    @staticmethod
-    def forward(ctx: Any, rows: Tensor, head: Tensor) -> Tensor:
-        ctx.save_for_backward(rows, head)
-        return torch.bmm(head.mT, rows.mT).squeeze(1)
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
-        rows, head = ctx.saved_tensors
-        return gradient[..., None] * head.mT, torch.bmm(gradient[:, None].contiguous(), rows).mT
+        return twin_values(rows, [each[:1] for each in layers] if first_only else layers)

@@ -80,9 +80,9 @@ class SquashedGaussianPolicy(Policy):
         self.spread.weight.zero_()
         self.spread.bias.fill_(math.log(noise))
 
-    def distribution(self, normalised: Tensor, rough: bool = False) -> tuple[Tensor, Tensor]:
+    def distribution(self, normalised: Tensor) -> tuple[Tensor, Tensor]:
         """Mean and log standard deviation before the squashing."""
-        mean, log_std = outputs_of(self.actor, normalised, rough, self.spread).chunk(2, -1)
+        mean, log_std = outputs_of(self.actor, normalised, self.spread).chunk(2, -1)
         return mean, log_std.clamp(-5, 1)
 
     def explore(self, observations: Tensor, noise: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from trex_rl.agents.advantage_scaling import AdvantageScaler
 from trex_rl.agents.agent import HORIZON_SPAN, Agent, Progress
-from trex_rl.agents.networks import TINY_STD, Normaliser, mlp, outputs_of
+from trex_rl.agents.networks import TINY_STD, Normaliser, mlp
 from trex_rl.agents.policy import GaussianPolicy
 from trex_rl.agents.rollout import Rollout, advantages
 from trex_rl.agents.settings import PPOSettings
@@ -177,7 +177,6 @@ class PPO(Agent):
         return self.policy.log_probability(self.policy.actor(observations), actions)
 
     def _values(self, observations: Tensor) -> np.ndarray:
-        """Exact, since an advantage is a small difference between two of them."""
         parts = observations.split(CACHED_ROWS)
         standard = torch.cat([self.critic(rows) for rows in parts]).squeeze(1)
         return (standard * self.return_scale.std + self.return_scale.mean).cpu().numpy()
@@ -190,7 +189,6 @@ class PPO(Agent):
         old_log_probability: Tensor,
         advantage: Tensor,
     ) -> Tensor:
-        # Exact, as in sampling: at little noise, a rough mean would move the ratio by itself.
         clip, mean = self.settings.clip, self.policy.actor(observations)
         log_ratio = self.policy.log_probability(mean, actions) - old_log_probability
         log_ratio = log_ratio.clamp(max=math.log(self.settings.max_ratio))
@@ -207,7 +205,7 @@ class PPO(Agent):
             return torch.stack([policy_loss, kl, clipped])
 
     def _improve_critic(self, observations: Tensor, returns: Tensor) -> Tensor:
-        values = outputs_of(self.critic, observations, rough=True).squeeze(1)
+        values = self.critic(observations).squeeze(1)
         loss = self.value_loss(values, returns)
         self.critic_adam.descend(loss, self.settings.max_grad_norm)
         return loss.detach()

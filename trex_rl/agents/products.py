@@ -1,7 +1,7 @@
-"""A network's matrix products, in bfloat16 where the CPU is faster at those.
+"""Small networks' matrix products, by a kernel of our own where the CPU has AVX2 or AVX-512.
 
-Weights, their updates and a network's outputs are always float32. The choice follows the CPU's
-flags and the shapes, never a timing, so a seed repeats on one kind of machine.
+On AMD's CPUs, torch's products reach under half of the peak, and on any they leave the bias and
+the ReLU to further passes. All is float32: bfloat16 loses more in converting than it gains.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,37 +10,62 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-_FLAGS = torch.cpu.get_capabilities()
-HAS_BFLOAT16 = bool(
-    _FLAGS.get("avx512_bf16")
-    and torch.backends.cpu.get_cpu_capability() == "AVX512"
-    and torch.backends.mkldnn.is_available()
-)
-PREFERS_ONEDNN = HAS_BFLOAT16 and not _FLAGS.get("amx_bf16")
-"""These are AMD's, on which torch's usual float32 products use only half of each vector."""
-LARGE = 6_000_000
-"""Multiply-adds in a product. Below this, a call of oneDNN costs more than it saves."""
+from trex_rl.agents.product_kernel import product_kernel
+
+LANES = {"AVX512": 16, "AVX2": 8}.get(torch.backends.cpu.get_cpu_capability())
+MAX_WEIGHTS = 512 * 512
+"""In a layer. Larger ones need torch's care for the cache."""
 
 
-def gains_from_bfloat16(rows: Tensor, weights: Sequence[Tensor]) -> bool:
-    return (
-        HAS_BFLOAT16
+def suits_kernel(rows: Tensor, weights: Sequence[Tensor]) -> bool:
+    return bool(
+        LANES
         and rows.dim() == 2
-        and len(rows) * max(weight.numel() for weight in weights) >= LARGE
-        and rows.dtype == torch.float32
-        and rows.device.type == "cpu"
+        and rows.numel()
+        and all(each.is_cpu and each.dtype == torch.float32 for each in (rows, *weights))
+        and all(0 < each.numel() <= MAX_WEIGHTS for each in weights)
     )
 
 
-def perceptron(rows: Tensor, parameters: Sequence[Tensor], rough: bool = False) -> Tensor:
-    """Linear layers with ReLU between them, from the weight and the bias of each in turn.
+def matmul(left: Tensor, right: Tensor, out: Tensor | None = None) -> Tensor:
+    """Without a gradient. `out` may not be one of the two."""
+    if suits_kernel(left, [right]):
+        return product(left, right, out=out)
+    return torch.mm(left, right, out=out)
 
-    Gradients may be worked out in bfloat16, which errs far less than sampling a batch does. The
-    outputs are exact, unless `rough` lets them err by some parts in a thousand.
-    """
-    if len(parameters) > 2 and gains_from_bfloat16(rows, parameters):
-        return _MixedPerceptron.apply(rough, rows, *parameters)
-    return _plain_perceptron(rows, *parameters)
+
+def product(
+    left: Tensor,
+    right: Tensor,
+    bias: Tensor | None = None,
+    rectify: bool = False,
+    gate: Tensor | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Of matrices that suit the kernel. It is zero wherever `gate` is not positive."""
+    (rows, depth), (needed, columns) = left.shape, right.shape
+    right = right if right.stride(1) == 1 else right.contiguous()
+    out = torch.empty(rows, columns, dtype=left.dtype) if out is None else out
+    addresses = []
+    for each, size in ((out, rows * columns), (bias, columns), (gate, rows * columns)):
+        # The machine code checks nothing.
+        if depth != needed or not (each is None or (each.numel() == size and each.is_contiguous())):
+            raise ValueError(f"Matrices of {left.shape} and {right.shape} do not fit the product.")
+        addresses.append(None if each is None else each.data_ptr())
+    product_kernel(LANES)(
+        rows, columns, depth, rectify, *left.stride(), right.stride(0),
+        left.data_ptr(), right.data_ptr(), *addresses,
+    )  # fmt: skip
+    return out
+
+
+def perceptron(rows: Tensor, parameters: Sequence[Tensor]) -> Tensor:
+    """Linear layers with ReLU between them, from the weight and the bias of each in turn."""
+    if not suits_kernel(rows, parameters):
+        return _plain_perceptron(rows, *parameters)
+    if torch.is_grad_enabled():
+        return _Perceptron.apply(rows, *parameters)
+    return _activations(rows, parameters)[-1]
 
 
 def differentiable_gradients(
@@ -59,43 +84,29 @@ def _plain_perceptron(rows: Tensor, *parameters: Tensor) -> Tensor:
     return nn.functional.linear(rows, *head)
 
 
-class _MixedPerceptron(torch.autograd.Function):
+def _activations(rows: Tensor, parameters: Sequence[Tensor]) -> list[Tensor]:
+    """From the inputs to the outputs."""
+    found = [rows]
+    for weight, bias in zip(parameters[::2], parameters[1::2], strict=True):
+        found.append(product(found[-1], weight.T, bias, 2 * len(found) < len(parameters)))
+    return found
+
+
+class _Perceptron(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, rough: bool, rows: Tensor, *parameters: Tensor) -> Tensor:
-        *hidden, head = zip(parameters[::2], parameters[1::2], strict=True)
-        activations = [rows.bfloat16() if rough else rows]
-        for weight, bias in hidden:
-            activations.append(_rectified(activations[-1], weight, bias))
-        features = activations[-1].float()
+    def forward(ctx: Any, rows: Tensor, *parameters: Tensor) -> Tensor:
         ctx.save_for_backward(rows, *parameters)
-        ctx.activations, ctx.features = activations, features
-        return nn.functional.linear(features, *head)
+        _, *ctx.hidden, outputs = _activations(rows, parameters)
+        return outputs
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+        rows, *parameters = inputs = ctx.saved_tensors
         if torch.is_grad_enabled():
-            return None, *differentiable_gradients(_plain_perceptron, ctx.saved_tensors, gradient)
-        *hidden, head = ctx.saved_tensors[1::2]
-        activations = [each.bfloat16() for each in ctx.activations]
-        found = [gradient.T @ ctx.features, gradient.sum(0)]
-        gradient, above = gradient.bfloat16(), head
-        for depth in reversed(range(len(hidden))):
-            gradient = _where_positive(activations[depth + 1], gradient @ above.bfloat16())
-            found = [(gradient.T @ activations[depth]).float(), gradient.sum(0).float(), *found]
-            above = hidden[depth]
-        of_rows = (gradient @ above.bfloat16()).float() if ctx.needs_input_grad[1] else None
-        return None, of_rows, *found
-
-
-def _rectified(rows: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    """One layer with its ReLU, in the precision of the rows."""
-    if rows.dtype == torch.float32 and not PREFERS_ONEDNN:
-        return nn.functional.linear(rows, weight, bias).relu_()
-    weight, bias = weight.detach().to(rows.dtype), bias.detach().to(rows.dtype)
-    return torch.ops.mkldnn._linear_pointwise(rows.detach(), weight, bias, "relu", [], "")
-
-
-def _where_positive(rectified: Tensor, gradient: Tensor) -> Tensor:
-    """Zeroes the rest in place. As integers, since torch widens bfloat16 for any arithmetic."""
-    gradient.view(torch.int16).mul_(rectified.view(torch.int16).clamp(0, 1))
-    return gradient
+            return tuple(differentiable_gradients(_plain_perceptron, inputs, gradient))
+        found: list[Tensor] = []
+        for below, weight in reversed([*zip([rows, *ctx.hidden], parameters[::2], strict=True)]):
+            found = [product(gradient.T, below), gradient.sum(0), *found]
+            if below is not rows:
+                gradient = product(gradient, weight, gate=below)
+        return product(gradient, parameters[0]) if ctx.needs_input_grad[0] else None, *found

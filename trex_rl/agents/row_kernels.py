@@ -2,7 +2,6 @@
 
 import ctypes
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 from llvmlite import binding, ir
 
@@ -10,24 +9,35 @@ _FLOAT, _INDEX = ir.FloatType(), ir.IntType(64)
 _FIRST_LANE = ir.Constant(ir.IntType(32), 0)
 
 
-class Array(NamedTuple):
-    address: ir.Value
-    is_bfloat16: bool
+def machine_code(module: ir.Module, arguments: Sequence[type]) -> Callable[..., None]:
+    """The module's function `kernel`, compiled for this CPU."""
+    binding.initialize_native_target()
+    binding.initialize_native_asmprinter()
+    machine = binding.Target.from_triple(binding.get_process_triple()).create_target_machine(
+        binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten(), jit=True
+    )
+    parsed, passes = binding.parse_assembly(str(module)), binding.create_new_module_pass_manager()
+    passes.add_sroa_pass()  # Puts local variables in registers.
+    passes.run(parsed, binding.create_pass_builder(machine, binding.PipelineTuningOptions()))
+    engine = binding.create_mcjit_compiler(parsed, machine)
+    engine.finalize_object()
+    function = ctypes.CFUNCTYPE(None, *arguments)(engine.get_function_address("kernel"))
+    vars(function)["engine"] = engine  # It owns the machine code.
+    return function
 
 
 class RowKernel:
     """Its function takes the number of rows, the rows in a group, and each array's address."""
 
-    def __init__(self, width: int, are_bfloat16: Sequence[bool]) -> None:
+    def __init__(self, width: int, arrays: int) -> None:
         self._width, self._module = width, ir.Module()
-        self._floats, self._words, self._halves = (
-            ir.VectorType(kind, width) for kind in (_FLOAT, ir.IntType(32), ir.IntType(16))
+        self._floats, self._words = (
+            ir.VectorType(kind, width) for kind in (_FLOAT, ir.IntType(32))
         )
-        pointers = [ir.PointerType()] * len(are_bfloat16)
+        pointers = [ir.PointerType()] * arrays
         signature = ir.FunctionType(ir.VoidType(), [_INDEX, _INDEX, *pointers])
         function = ir.Function(self._module, signature, "kernel")
-        self._count, group_size, *addresses = function.args
-        self.arrays = list(map(Array, addresses, are_bfloat16))
+        self._count, group_size, *self.arrays = function.args
         entry, loop = function.append_basic_block(), function.append_basic_block()
         ir.IRBuilder(entry).branch(loop)
         self.builder = ir.IRBuilder(loop)
@@ -35,19 +45,11 @@ class RowKernel:
         self.row.add_incoming(_INDEX(0), entry)
         self.group = self.builder.udiv(self.row, group_size)
 
-    def load(self, array: Array, row: ir.Value) -> ir.Value:
-        builder, address = self.builder, self._address(array, row)
-        if not array.is_bfloat16:
-            return builder.load(address, align=4, typ=self._floats)
-        words = builder.zext(builder.load(address, align=2, typ=self._halves), self._words)
-        return builder.bitcast(builder.shl(words, self._words(16)), self._floats)
+    def load(self, array: ir.Value, row: ir.Value) -> ir.Value:
+        return self.builder.load(self._address(array, row), align=4, typ=self._floats)
 
-    def store(self, array: Array, row: ir.Value, values: ir.Value) -> None:
-        builder = self.builder
-        if array.is_bfloat16:  # The upper half of a float32, rounded to the nearest.
-            words = builder.add(builder.bitcast(values, self._words), self._words(0x8000))
-            values = builder.trunc(builder.lshr(words, self._words(16)), self._halves)
-        builder.store(values, self._address(array, row), align=2)
+    def store(self, array: ir.Value, row: ir.Value, values: ir.Value) -> None:
+        self.builder.store(values, self._address(array, row), align=4)
 
     def mean(self, values: ir.Value) -> ir.Value:
         """In every lane."""
@@ -66,17 +68,8 @@ class RowKernel:
 
     def compiled(self) -> Callable[..., None]:
         self._close_loop()
-        binding.initialize_native_target()
-        binding.initialize_native_asmprinter()
-        machine = binding.Target.from_triple(binding.get_process_triple()).create_target_machine(
-            binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten(), jit=True
-        )
-        engine = binding.create_mcjit_compiler(binding.parse_assembly(str(self._module)), machine)
-        engine.finalize_object()
         arguments = [ctypes.c_int64] * 2 + [ctypes.c_void_p] * len(self.arrays)
-        function = ctypes.CFUNCTYPE(None, *arguments)(engine.get_function_address("kernel"))
-        vars(function)["engine"] = engine  # It owns the machine code.
-        return function
+        return machine_code(self._module, arguments)
 
     def _close_loop(self) -> None:
         builder = self.builder
@@ -86,10 +79,9 @@ class RowKernel:
         builder.cbranch(builder.icmp_signed("<", following, self._count), loop, end)
         ir.IRBuilder(end).ret_void()
 
-    def _address(self, array: Array, row: ir.Value) -> ir.Value:
+    def _address(self, array: ir.Value, row: ir.Value) -> ir.Value:
         start = self.builder.mul(row, _INDEX(self._width))
-        element = ir.IntType(16) if array.is_bfloat16 else _FLOAT
-        return self.builder.gep(array.address, [start], source_etype=element)
+        return self.builder.gep(array, [start], source_etype=_FLOAT)
 
     def _everywhere(self, scalar: ir.Value) -> ir.Value:
         first = self.builder.insert_element(self._floats(None), scalar, _FIRST_LANE)

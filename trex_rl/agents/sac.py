@@ -31,7 +31,7 @@ class SAC(OffPolicyAgent):
 
     def draw(self, observations: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """A reparameterised action, its log density and the mean before squashing."""
-        mean, log_std = self.policy.distribution(observations, rough=True)
+        mean, log_std = self.policy.distribution(observations)
         noise = torch.randn_like(mean)
         actions = torch.addcmul(mean, log_std.exp(), noise).tanh()
         gaussian = -0.5 * (noise.square() + math.log(2 * math.pi)) - log_std
@@ -45,7 +45,7 @@ class SAC(OffPolicyAgent):
     def improve_actor(self, observations: Tensor) -> dict[str, Tensor]:
         actions, log_density, mean = self.draw(observations)
         temperature, entropy = self.log_temperature.detach().exp(), -log_density.mean()
-        value = self.critic(observations, actions).amin(0).mean()
+        value = self.critic(observations, actions, frozen=True).amin(0).mean()
         saturation = self.settings.saturation_cost * mean.square().mean()
         policy_loss = saturation - value - temperature * entropy
         temperature_loss = self.log_temperature * (entropy.detach() - self.target_entropy)

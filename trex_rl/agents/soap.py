@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from trex_rl.agents.optimiser import Adam
+from trex_rl.agents.products import matmul
 
 COVARIANCE_DECAY = 0.98
 STEPS_BETWEEN_TURNS = 16
@@ -33,11 +34,11 @@ class Axes(nn.Module):
 
     def observe(self, columns: Tensor, steps: int) -> None:
         """The gradient stands for this many steps."""
-        self.covariance.addmm_(columns, columns.T, beta=COVARIANCE_DECAY**steps, alpha=steps)
+        self.covariance.mul_(COVARIANCE_DECAY**steps).add_(matmul(columns, columns.T), alpha=steps)
 
     def turn(self) -> Tensor:
         """One round of power iteration. Returns the old place of each new axis."""
-        image = self.covariance @ self.basis
+        image = matmul(self.covariance, self.basis)
         order = (self.basis * image).sum(0).argsort(descending=True)
         # Axes that no gradient has touched stay as they are.
         image += (1e-7 * image.abs().max() + 1e-30) * self.basis
@@ -78,11 +79,11 @@ class Soap(Adam):
 
     def _onto_axes(self, matrices: list[Tensor]) -> None:
         for (rows, columns), part in zip(self._axes, matrices, strict=True):
-            torch.mm(rows.basis.T @ part, columns.basis, out=part)
+            matmul(matmul(rows.basis.T, part), columns.basis, out=part)
 
     def _off_axes(self, matrices: list[Tensor]) -> None:
         for (rows, columns), part in zip(self._axes, matrices, strict=True):
-            torch.mm(rows.basis @ part, columns.basis.T, out=part)
+            matmul(matmul(rows.basis, part), columns.basis.T, out=part)
 
     def _matrices(self, vector: Tensor) -> Iterator[Tensor]:
         parts = vector.split([weight.numel() for weight in self._weights])

@@ -6,7 +6,6 @@ import torch
 from torch import Tensor
 
 from trex_rl.agents.agent import Progress
-from trex_rl.agents.networks import outputs_of
 from trex_rl.agents.off_policy import OffPolicyAgent
 from trex_rl.agents.policy import NoisyDeterministicPolicy
 from trex_rl.agents.rollout import Rollout
@@ -38,15 +37,15 @@ class TD3(OffPolicyAgent):
         return {**super().learn(rollout, progress), "noise": noise}
 
     def next_values(self, next_observations: Tensor) -> Tensor:
-        actions = outputs_of(self.target_actor, next_observations, rough=True).tanh()
+        actions = self.target_actor(next_observations).tanh()
         limit = self.settings.smoothing_clip
         smoothing = (self.settings.smoothing * torch.randn_like(actions)).clamp(-limit, limit)
         return self.target_critic(next_observations, (actions + smoothing).clamp(-1, 1)).amin(0)
 
     def improve_actor(self, observations: Tensor) -> dict[str, Tensor]:
-        unsquashed = outputs_of(self.policy.actor, observations, rough=True)
+        unsquashed = self.policy.actor(observations)
         first_only = not self.settings.both_critics
-        value = self.critic(observations, unsquashed.tanh(), first_only).mean()
+        value = self.critic(observations, unsquashed.tanh(), first_only, frozen=True).mean()
         policy_loss = self.settings.saturation_cost * unsquashed.square().mean() - value
         self.actor_adam.descend(policy_loss)
         return {"policy_loss": policy_loss}
