@@ -17,10 +17,11 @@ checkpoint_every: 60   # seconds
 
 evaluation:
   episodes: 30         # after training
-  during: 2            # short evaluations, each with a video, spread over training
+  during: 2            # short evaluations, spread over training
 
 video:
   enabled: true
+  during: null         # how many of the short evaluations are filmed too; null is all
   seconds: 5
   fps: 25
   width: 480

@@ -1,4 +1,4 @@
-# The recipe of the shipped Go1 policy; the two files in conf/stage/ hold its settings.
+# Five Go1s from nothing. The two files in conf/stage/ hold its settings.
 algorithm: ppo
 stage: go1,go1_polish
 seed: range(5)

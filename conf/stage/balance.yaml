@@ -57,7 +57,7 @@ tuned:
     entropy: 0.008
     max_wait_fraction: 0.03
   sac: &off_policy
-    timesteps: 900000
+    timesteps: 700000
     optimiser: soap
     num_envs: 256
     rollout_length: 8

@@ -15,8 +15,8 @@ memory: null             # seconds over which the policy also averages its obser
 joint_speed: 12          # rad/s that the servos cannot drive a joint past
 seconds: 6               # of an episode
 start_angles: 1          # radians from the pose at which a joint may start
-upright_starts: 0        # the fraction of episodes that start on the feet, crouched and tilted
-lift: 0                  # the most of a biped's weight that a harness takes at first
+midway_starts: 0         # the fraction of episodes that start somewhere on the way up
+lift: 0                  # the most of its weight that a harness takes at first
 
 tests:                   # evaluation runs each
   flat: {randomised: 0}
@@ -25,7 +25,8 @@ training:                # what differs while training
   simplified: true       # long physics steps, in which links pass through each other
   whole_body: true       # all of it meets the ground, and not only the feet
   seconds: 4
-  upright_starts: 0.25
+  start_angles: [0.5, 3]
+  midway_starts: 0.3
   lift: 0.9
   randomised: 1
   noise: 1

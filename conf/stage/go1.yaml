@@ -1,7 +1,7 @@
 # The Go1 joystick task of MuJoCo Playground. joystick.yaml and shared/robot.yaml explain the keys.
 task: joystick
 parent: null
-timesteps: 13000000
+timesteps: 16000000
 objective: reward      # by the original weights, as the mean of the tests
 gate:
   falls: {max: 0.05}
@@ -74,50 +74,56 @@ tests:                 # evaluation runs each
   rough: {pushed: 0, rough: 1}
 training:              # what differs while training
   pushed: 0.8
-  rough: 0.4
+  rough: 0.38
   randomised: 0.1
   ground_seed: 1
-  push_speed: [0, 1.241]
-  push_interval: [0.6, 1.8]
+  push_speed: [0, 1.146]
+  push_interval: [0.7, 2.1]
+  reversals: 0.15      # it falls mostly when the command reverses during a side step
+  sideways: 0.35
   command_seconds: 2.5
   fallen_tilt: 45
   floored: false       # the floor hides how to recover from a stumble
 
 reward:                # for training only
-  linear: 3.5
-  angular: 1.0
-  vertical_speed: -0.8
-  rocking: -0.05
-  tilt: -13.0
+  linear: 4.0
+  angular: 1.15
+  vertical_speed: -1.0
+  rocking: -0.08
+  tilt: -24.0
   joint_limits: -1.0
-  pose: 0.8
-  fall: -250.0
+  pose: 1.4
+  fall: -500.0
   stand_still: -2.0
   torque: -0.0002
-  energy: -0.0028
-  action_rate: -0.01
-  foot_clearance: -3.5
-  foot_peak: -0.2
-  slip: -0.1
+  energy: -0.0034
+  action_rate: -0.004
+  foot_clearance: -5.5
+  foot_peak: -0.3
+  slip: -0.15
   air_time: 0.1
   alive: 1.0
   linear_error: -0.6
   off_beat: 0.0
-  foot_path: 0.0
-  action_excess: 0.0
-  braking_tall: 0.0
+  foot_path: -0.5
+  action_excess: -0.5
+  braking_tall: -30.0
 initial_reward:        # a trot comes first; the costs are phased in
   alive: 2.0
   fall: -100.0
+  tilt: -13.0
   linear_error: -0.3
   off_beat: -1.0
-  foot_path: -3.0
+  foot_path: -5.0
   energy: -0.001
-  foot_clearance: -1.0
+  foot_clearance: -2.0
   stand_still: -0.3
 
 tuned:
   ppo:
+    num_envs: 512
+    minibatch_size: 2048
+    epochs: 2
     hidden: [256, 128]
     critic_hidden: [256, 128]
     privileged_observations: true
@@ -125,11 +131,14 @@ tuned:
     gae_lambda: 0.85
     final_gae_lambda: 0.93
     optimiser: soap
+    lr: 2.5e-3
+    final_lr_fraction: 0.2
     advantage_scaling: 0.35
-    noise: 0.18
-    final_noise: 0.05
+    noise: 0.16
+    final_noise: 0.06
     entropy: 0.02
-    final_entropy_fraction: 0.1
-    target_kl: 0.03
+    final_entropy_fraction: 0.4
+    target_kl: 0.035
+    max_ratio: 3
   sac: {timesteps: 3000000, privileged_observations: true, gamma: 0.97, n_step: 3}
   td3: {timesteps: 3000000, privileged_observations: true, gamma: 0.97, n_step: 3}

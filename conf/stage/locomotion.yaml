@@ -65,7 +65,7 @@ tuned:
     max_ratio: 3
     max_wait_fraction: 0.03
   sac: &off_policy
-    timesteps: 1600000
+    timesteps: 1200000
     optimiser: soap
     num_envs: 256
     rollout_length: 8

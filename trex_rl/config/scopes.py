@@ -152,7 +152,8 @@ def configure(
 def _usual_timesteps(values: Mapping[str, Any], budgets: dict[str, int]) -> int:
     stage = Stage.parse(values, "stage.")
     settings = stage.task_settings()
-    key = settings.model_dump_json(include={"model", *stage.task_class.policy_keys})
+    deciding = {"model", "terrain", "clip", "clip_fps", *stage.task_class.policy_keys}
+    key = stage.task + settings.model_dump_json(include=deciding)
     if key not in budgets:
         budgets[key] = stage.task_class.usual_timesteps(settings)
     return budgets[key]

@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 
 from trex_rl.envs.legged import LeggedEnv
+from trex_rl.envs.tasks.imitate import Imitate
 from trex_rl.envs.tasks.joystick import Joystick
 from trex_rl.envs.tasks.pursuit import Pursuit
 from trex_rl.evaluation.playback import Player
@@ -38,7 +39,7 @@ class Trace:
         """A few curves at a few moments, the last among them: little enough to keep per trial."""
         count = len(self.columns["seconds"])
         moments = np.arange(count)[:: -count // OUTLINE_POINTS][::-1]
-        kept = ("seconds", "speed/", "command/", "trunk/tilt")
+        kept = ("seconds", "speed/", "command/", "trunk/tilt", "error/links")
         curves = {name: each for name, each in self.columns.items() if name.startswith(kept)}
         if loads := self.group("load"):
             curves["load"] = np.abs(list(loads.values())).max(0)
@@ -97,6 +98,9 @@ class _Body:
             "torque": self._by_motor(task.torques[0, self._outputs] * self._gears),
             "load": self._by_motor(loads),
         }
+        if isinstance(task, Imitate):
+            errors = task.measures()
+            groups["error"] = {"links": errors["body_error"][0], "joints": errors["joint_error"][0]}
         return {f"{name}/{own}": each for name in groups for own, each in groups[name].items()}
 
     def _by_motor(self, values: np.ndarray) -> dict[str, float]:

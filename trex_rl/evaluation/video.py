@@ -15,7 +15,7 @@ from pydantic import Field
 from trex_rl.envs.gym_task import GymTask
 from trex_rl.envs.stage import Stage
 from trex_rl.heartbeat import cause_of_death
-from trex_rl.settings import Count, Positive, Settings
+from trex_rl.settings import Count, Positive, Settings, Whole
 
 PATIENCE = 900
 MAX_SECONDS = 600
@@ -34,6 +34,7 @@ class VideoError(RuntimeError):
 
 class VideoSettings(Settings):
     enabled: bool
+    during: Whole | None = None
     seconds: Annotated[Positive, Field(le=MAX_SECONDS)]
     fps: Annotated[Count, Field(le=240)]
     width: Annotated[Count, Field(ge=2, le=4096)]

@@ -16,6 +16,7 @@ from trex_rl.report.entries import Entry
 from trex_rl.report.importances import is_logarithmic, last_score, swept_value
 
 Figure = dict[str, Any]
+FAILURE_BINS = 30
 HEIGHT = 280
 LEGEND_LETTERS = 40
 """That fit across the narrowest plot."""
@@ -162,6 +163,7 @@ def episode(curves: Mapping[str, list[float]]) -> list[Figure]:
         if f"command/{name}" in curves:
             speeds.append(line(f"command/{name}", f"{name}, asked", place, "dash"))
     titles = {"trunk/tilt": "tilt, degrees", "load": "top share of a torque limit"}
+    titles["error/links"] = "links off the clip, m"
     figures = [
         _with_legend(_figure(speeds, "seconds", "speed, m/s or rad/s")),
         *(
@@ -171,6 +173,16 @@ def episode(curves: Mapping[str, list[float]]) -> list[Figure]:
         ),
     ]
     return list(filter(None, figures))
+
+
+def failure_times(seconds: Sequence[float], longest: float) -> Figure | None:
+    """When episodes failed, which in a clip is also where."""
+    counts, edges = np.histogram(seconds, FAILURE_BINS, (0, longest))
+    bars = {
+        "type": "bar", "x": _short((edges[1:] + edges[:-1]) / 2), "y": counts.tolist(),
+        "marker": {"color": colour(1)},
+    }  # fmt: skip
+    return _figure([bars] if seconds else [], "seconds into the episode", "failed episodes")
 
 
 def importance_bars(shares: Mapping[str, float]) -> Figure | None:

@@ -56,6 +56,9 @@ def _body_panels(trace: Trace) -> list[Panel]:
         (0.8 * PANEL_HEIGHT, partial(_trunk, trace, trunk)),
         (PANEL_HEIGHT, partial(_torques, trace, loads)),
     ]
+    if errors := trace.group("error"):
+        about = "mean error from the clip: of the links in m, and of the joints in rad"
+        panels.insert(0, (PANEL_HEIGHT, partial(_lines, trace, about, errors)))
     shares = {name: f"{np.mean(np.abs(each) >= SATURATED):.0%}" for name, each in loads.items()}
     about = "torque as a share of its limit, black at the limit; on the right, the time there"
     panels.append(_rows(trace, about, loads, shares, saturation=True))

@@ -21,6 +21,8 @@ def worst_episode(entry: Entry) -> dict[str, Any] | None:
     worst, rows = episodes["worst"], [row for _, each in stored for row in each["episodes"]]
     failures = Counter(row["cause"] for row in rows if row["cause"] in FAILURES)
     count = f"{failures.total():,} of {len(rows):,} episodes failed"
+    moments = [row["seconds"] for row in rows if row["cause"] in FAILURES]
+    when = plots.failure_times(moments, max(row["seconds"] for row in rows))
     test = ["--test", worst["test"]] if worst["test"] else []
     chosen = [str(result.folder), *test, "--episode", str(worst["episode"])]
     return {
@@ -28,7 +30,7 @@ def worst_episode(entry: Entry) -> dict[str, Any] | None:
         "seed": result.record.seed,
         "story": in_words(worst["test"], worst["episode"], worst["seconds"], worst["cause"]),
         "failures": f"{count}: {tally(failures)}." if failures else f"{count}.",
-        "plots": plots.episode(worst["curves"]),
+        "plots": [*filter(None, [when]), *plots.episode(worst["curves"])],
         "trace": shlex.join(["trex-rl", "eval", *chosen, "--trace", "episode.png"]),
         "view": shlex.join(["trex-rl", "view", *chosen]),
     }

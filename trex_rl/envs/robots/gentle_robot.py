@@ -7,7 +7,7 @@ from trex_rl.envs.robots.robot import Servos
 from trex_rl.envs.robots.servo_robot import RobotSettings, ServoRobot
 from trex_rl.settings import Positive
 
-MAX_LEAD, MAX_REACH = 0.85, 2.5
+MAX_LEAD, MAX_REACH = 0.85, 3.0
 """Radians: from a joint to its target, and from the pose to what an action asks for."""
 
 
@@ -37,3 +37,8 @@ class GentleRobot(ServoRobot):
         if self._settings.kd is None:
             anatomy.kd = np.maximum(anatomy.kd, anatomy.kp * self.lead / self._settings.joint_speed)
         super()._add_servos(spec)
+        # A servo at its limit has no implicit damping, and in long steps a light link would chatter.
+        inertias = 1 / anatomy.model.dof_invweight0[anatomy.model.jnt_dofadr[anatomy.joints]]
+        lacking = np.maximum(anatomy.kd * spec.option.timestep - inertias, 0)
+        for name, inertia in zip(anatomy.names, lacking * self._settings.simplified, strict=True):
+            spec.joint(name).armature += inertia

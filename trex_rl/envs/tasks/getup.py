@@ -16,7 +16,7 @@ from trex_rl.envs.sim_to_real import SimToReal, SimToRealSettings
 from trex_rl.envs.task import Goal, Motion
 from trex_rl.envs.terms import joints, trunk
 from trex_rl.errors import BadInputError
-from trex_rl.settings import Fraction, NonNegative, Positive
+from trex_rl.settings import Fraction, Positive, Span
 
 TIMESTEPS = {"more legs": 4_000_000, "biped": 40_000_000}
 STANDING_TILT, STANDING_HEIGHT, STANDING_SECONDS = 25, 0.8, 1
@@ -35,8 +35,8 @@ class GetupSettings(GentleSettings, SimToRealSettings):
     observations: Names
     memory: Positive | None
     seconds: Positive
-    start_angles: NonNegative
-    upright_starts: Fraction
+    start_angles: Span
+    midway_starts: Fraction
     lift: Fraction
 
 
@@ -115,7 +115,7 @@ class Getup(SimToReal):
             self.qpos[ids] = self._kept_starts[(choice * KEPT_STARTS).astype(int), ids]
         self.qvel[ids] = self._fastest[ids] = self._last_down[ids] = 0
         self.ctrl[ids] = self.qpos[ids[:, None], self.robot.driven_qpos]
-        fading = max(0, 1 - self.progress / LIFT_ENDS) * (len(self.robot.feet) == 2)
+        fading = max(0, 1 - self.progress / LIFT_ENDS)
         self.lift[ids] = self.settings.lift * fading * lifted
 
     def controls(self, actions: np.ndarray) -> np.ndarray:
@@ -158,22 +158,22 @@ class Getup(SimToReal):
     def _lay_down(self, ids: np.ndarray) -> None:
         """Sets each on the floor, tipped past the horizontal, and lets it settle."""
         robot, settings, joints = self.robot, self.settings, self.robot.driven_qpos
-        draws = self.streams.uniform(ids, 0, 1, 5 + len(joints))
-        is_up, pose = draws[:, 0] < settings.upright_starts, robot.pose[joints]
-        low = np.maximum(robot.ranges[0], pose - settings.start_angles)
-        high = np.minimum(robot.ranges[1], pose + settings.start_angles)
-        bent = np.where(is_up, draws[:, 1], 1)[:, None]
-        self.ctrl[ids] = angles = pose + bent * (low + draws[:, 5:] * (high - low) - pose)
+        midway, way_to_go, tipped, *turns = self.streams.uniform(ids, 0, 1, 5).T
+        is_midway, pose = midway < settings.midway_starts, robot.pose[joints]
+        way_to_go = np.where(is_midway, way_to_go, 1)
+        reach = (way_to_go * self.streams.uniform(ids, *settings.start_angles))[:, None]
+        low, high = np.clip([pose - reach, pose + reach], *robot.ranges)
+        self.ctrl[ids] = angles = self.streams.uniform(ids, low, high, len(joints))
         self.qpos[ids[:, None], joints], self.qvel[ids] = angles, 0
-        # Evenly over the attitudes in which it is upside down.
-        tilts = np.where(is_up, bent[:, 0] * draws[:, 2], np.arccos(-draws[:, 2]))
+        # The arccosine spreads them evenly over the attitudes in which it is upside down.
+        tilts = np.where(is_midway, np.pi * way_to_go * tipped, np.arccos(-tipped))
         self.orientation[ids] = _tipped(
-            robot.pose[robot.root_qpos][3:], tilts, *2 * np.pi * draws[:, 3:5].T
+            robot.pose[robot.root_qpos][3:], tilts, *2 * np.pi * np.array(turns)
         )
         self.sim.forward(ids)
         lowest = self._underside.lowest(self.sim.xpos[ids], self.sim.xmat[ids])
         self.origin[ids, 2] += robot.floor_height + self.ground.rises[ids] - lowest
-        self.sim.step(ids[~is_up], round(SETTLING_SECONDS / self.model.opt.timestep))
+        self.sim.step(ids[~is_midway], round(SETTLING_SECONDS / self.model.opt.timestep))
 
     @cached_property
     def _kept_starts(self) -> np.ndarray:

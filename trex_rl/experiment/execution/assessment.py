@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from trex_rl.config.schema import Config
 from trex_rl.deploy.bundle import deploy_files
 from trex_rl.envs.legged import LeggedEnv
@@ -32,11 +34,14 @@ class Assessment:
         self._config, self._folder, self._state = config, folder, state
 
     def intermediate(self, trainer: Trainer, policy: bytes) -> dict[str, Any]:
-        """A short evaluation and a video, as columns for the latest row of metrics."""
+        """A short evaluation and perhaps a video, as columns for the latest row of metrics."""
         means = trainer.evaluation(INTERMEDIATE_EPISODES, Purpose.PRUNING).means()
         columns: dict[str, Any] = {f"eval/{name}": value for name, value in means.items()}
-        name = f"{VIDEOS}/{trainer.timesteps}.mp4"
-        return columns | ({"video": name} if self.film(policy, name) else {})
+        name, count = f"{VIDEOS}/{trainer.timesteps}.mp4", self._config.evaluation.during
+        filmed = count if self._config.video.during is None else self._config.video.during
+        turns = np.linspace(0, count + 1, min(filmed, count) + 2)[1:-1].round()
+        is_due = int(trainer.progress * (count + 1)) in turns
+        return columns | ({"video": name} if is_due and self.film(policy, name) else {})
 
     def score_rung(self, trainer: Trainer, rung: str) -> None:
         """On other episodes than the final evaluation, which selection then cannot flatter."""
