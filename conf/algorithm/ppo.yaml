@@ -28,3 +28,4 @@ entropy: 0.0             # weight of the entropy bonus
 final_entropy_fraction: 1.0  # it falls linearly to this fraction
 max_grad_norm: 1.0
 saturation_cost: 0.1     # weight on the squared excess of the mean action over its bounds
+action_cost: 0.0         # weight on the squared mean action itself

@@ -38,11 +38,13 @@ reward:
   in_pose: 1.5
   still: 0.5
   haste: -3.0
-  spin: -0.03
-  power: -0.1
+  slip: -1.0
+  spin: -0.06
+  power: -0.2
   action_rate: -2.0
 initial_reward:          # getting up at all comes first; the costs are phased in
   haste: -0.3
+  slip: -0.3
   spin: -0.003
   power: -0.01
   action_rate: -0.2

@@ -33,16 +33,17 @@ training:              # what differs while training
   push_speed: [0.05, 0.3]
   randomised: 1
   noise: 1
+  phase_in: [0.4, 0.7]
 
 reward:
   alive: 1.0
-  fall: -40.0
+  fall: -100.0
   bodies: 1.5
   joints: 1.0
   feet: 0.5
-  tilt: 0.5
+  tilt: 1.0
   height: 0.2
-  velocity: 0.7
+  velocity: 2.0
   spin: 0.3
   slip: -0.2
   power: -0.05
@@ -52,19 +53,23 @@ initial_reward:
 
 tuned:
   ppo:
-    num_envs: 512
+    num_envs: 1024
     rollout_length: 8
+    minibatch_size: 2048
     optimiser: soap
     privileged_observations: true
-    epochs: 1
+    epochs: 2
     lr: 3.0e-3
     final_lr_fraction: 0.03
     target_kl: 0.05
-    gamma: 0.975
-    gae_lambda: 0.88
-    noise: 0.15
-    final_noise: 0.05
-    entropy: 0.003
+    gamma: 0.96
+    horizon_growth: 1.5
+    gae_lambda: 0.75
+    final_gae_lambda: 0.85
+    noise: 0.2
+    final_noise: 0.06
+    entropy: 0.002
+    action_cost: 0.015
     advantage_scaling: 0.35
     max_ratio: 3
   sac: &off_policy

@@ -1,7 +1,7 @@
 defaults: [shared/robot, _self_]
 task: joystick
 parent: null
-timesteps: null        # follows from the body; --dry-run shows it
+timesteps: null        # follows from the body and the terrain; --dry-run shows it
 objective: tracking    # 1 follows every command exactly, for a whole episode
 gate:
   falls: {max: 0.05}
@@ -66,6 +66,7 @@ reward:
   angular: 1.0
   linear_error: -1.5
   yaw_error: -0.6
+  balking: -2.5
   tilt: -6.0
   rocking: -0.1
   height: -5.0

@@ -20,6 +20,7 @@ reward:
   swing: 0.5
   limp: -8.0
   heading: -3.0
+  tilt: -1.0
 initial_reward:           # steps come first; the costs are phased in
   limp: -0.5
   energy: -0.3

@@ -11,6 +11,7 @@ from creatures import creature
 from helpers import SMALL, streams
 
 from trex_rl import Trainer
+from trex_rl.envs.stage import Stage
 from trex_rl.evaluation.onnx_policy import OnnxPolicy, session_of
 
 USUAL = "gyro,gravity,joint_pos,joint_vel,command"
@@ -125,3 +126,31 @@ def test_the_script_takes_the_users_urdf(tmp_path):
         driven = drive(tmp_path, tmp_path / "mine.urdf", "0.4", "0", "0")
         assert driven.returncode == ends
     assert about["joints"][-1] in driven.stderr
+
+
+@pytest.mark.parametrize("stage", ["getup", "imitate"])
+def test_a_skill_needs_only_the_imu_and_the_joints_and_drives_alone(tmp_path, stage):
+    (model := tmp_path / "robot.xml").write_text(creature(4))
+    given = [f"stage={stage}", f"stage.model={model}", "stage.training.engine=mujoco", *SMALL]
+    if stage == "imitate":
+        pose = Stage.bundled("joystick", model=str(model)).make(streams(1)).robot.pose
+        np.save(clip := tmp_path / "clip.npy", np.linspace(pose, [*pose[:7], *0.8 * pose[7:]], 19))
+        given.append(f"stage.clip={clip}")
+    trainer = Trainer(*given).learn(64)
+    trainer.agent.policy.actor[-1].weight.data *= 10
+    trainer.save(tmp_path / "saved")
+    deployed = session_of((tmp_path / "saved/deploy/policy.onnx").read_bytes())
+    env, policy = trainer.config.stage.make(streams(2)), OnnxPolicy(trainer.export())
+    env.reset(np.arange(2))
+    state = np.zeros((2, deployed.get_inputs()[-1].shape[1]))
+    for _ in range(25):  # Past the clip's end, where it keeps the last frame.
+        readings = {
+            "gyro": env.qvel[:, 3:6], "gravity": env.gravity, "state": state,
+            "joint_pos": env.qpos[:, env.robot.driven_qpos], "joint_vel": env.joint_speeds,
+        }  # fmt: skip
+        targets, state = deployed.run(None, {k: np.float32(v) for k, v in readings.items()})
+        env.step(policy(env.observe()))
+        np.testing.assert_allclose(targets, env.ctrl, atol=1e-3)
+    for robot in ([], [model]):
+        tilt = int(drive(tmp_path, *robot).stdout.split()[-2])
+        assert tilt > 60 if stage == "getup" else tilt < 10

@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -129,3 +130,35 @@ def test_includes_and_meshes_resolve_beside_the_file_and_travel_with_it(tmp_path
     for task in (original, travelled):
         task.step(np.ones((2, 1)))
     np.testing.assert_allclose(original.observe(), travelled.observe(), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("changes", "planar"),
+    [({}, True), ({"other": "0.2 0.1 0 --"}, False), ({"shape": 'type="box" size=".1 .1 .1"'}, False)],
+)
+def test_only_a_body_that_is_built_in_one_plane_is_held_in_it(tmp_path, changes, planar):
+    file = Path(write_body(tmp_path, **changes))
+    file.write_text(file.read_text().replace(" -- 0 -0.1", ""))
+    task = walk(str(file))
+    task.qvel[:, 3] = 3
+    for _ in range(40):
+        task.step(np.ones((2, 1)))
+    assert any("one plane" in doubt for doubt in task.doubts) == planar
+    assert (np.abs(task.rotation[:, 1, 1] - 1).max() < 1e-6) == planar
+    assert np.abs(task.rotation[:, 0, 0] - 1).min() > 1e-3  # It still pitches.
+
+
+def test_an_even_gait_is_paid_better_than_a_limp_a_hop_or_a_shuffle():
+    def paid(right, left):
+        task, total = walk(None), 0
+        for step in range(420):
+            down = np.array([[lands <= step % 42 < lifts for lands, lifts in (right, left)]] * 2)
+            task.feet.update = partial(setattr, task.feet, "down", down ^ [False, True])
+            task.sense()
+            total += sum(task.weights[name] * task.term(name)[0] for name in ("swing", "limp"))
+        return total
+
+    # The left foot's span is that of its swing.
+    even = paid((0, 24), (3, 21))
+    others = [paid((0, 16), (3, 12)), paid((0, 24), (24, 42)), paid((0, 42), (0, 0))]
+    assert even > 100 + max(others)

@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 from urdfs import X, Y, Z, biped, dog, load, urdf
 
 from trex_rl.envs.robots.model_file import model_warnings
-from trex_rl.envs.robots.servo_robot import RobotSettings, finished_model
+from trex_rl.envs.robots.servo_robot import RobotSettings, ServoRobot, finished_model
 from trex_rl.errors import BadInputError
 
 INERTIA = re.compile(r"<inertia [^>]*>")
@@ -218,7 +218,7 @@ def test_a_prop_is_not_the_robot_and_stays_on_the_floor(tmp_path, simplified):
 def test_the_finished_model_stands_in_plain_mujoco(tmp_path, parts):
     robot = load(tmp_path, urdf(parts, effort=15), payload=0.5)
     settings = RobotSettings(model=str(tmp_path / "body.xml"), payload=0.5)
-    (file := tmp_path / "robot.mjz").write_bytes(finished_model(settings))
+    (file := tmp_path / "robot.mjz").write_bytes(finished_model(ServoRobot(settings)))
     model = mujoco.MjSpec.from_file(str(file)).compile()
     data = mujoco.MjData(model)
     mujoco.mj_resetDataKeyframe(model, data, 0)

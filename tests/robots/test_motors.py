@@ -24,7 +24,7 @@ def in_the_air(robot):
 
 def reopened(tmp_path, **settings):
     (file := tmp_path / "finished.mjz").write_bytes(
-        finished_model(RobotSettings(model=str(tmp_path / "body.xml"), **settings))
+        finished_model(ServoRobot(RobotSettings(model=str(tmp_path / "body.xml"), **settings)))
     )
     return mujoco.MjSpec.from_file(str(file)).compile()
 

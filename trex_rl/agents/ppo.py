@@ -198,6 +198,8 @@ class PPO(Agent):
         policy_loss = self.settings.saturation_cost * saturation + self.policy_loss(
             ratio, advantage
         )
+        if cost := self.settings.action_cost:  # An action that hardly matters would wander.
+            policy_loss = policy_loss + cost * mean.square().sum(1).mean()
         entropy, max_norm = self.policy.log_std.sum(), self.settings.max_grad_norm
         self.actor_adam.descend(policy_loss - entropy_bonus * entropy, max_norm)
         with torch.no_grad():

@@ -73,6 +73,7 @@ class PPOSettings(AgentSettings):
     clip: Positive
     max_ratio: Annotated[Positive, Field(gt=1)] = 20_000.0
     target_kl: Positive
+    action_cost: NonNegative = 0
     entropy: NonNegative
     final_entropy_fraction: Fraction = 1.0
     max_grad_norm: Positive

@@ -30,9 +30,11 @@ class Camera:
         if overlay.ghost is not None:
             root = self._model.jnt_qposadr[self._model.body_jntadr[self._body]]
             centre[:2] += (overlay.ghost - data.qpos)[root : root + 2] / 2
-        if self._height is None:
-            frame_body(self._view, self._model, data, self._body)
-            self._height = 0.8 * centre[2]
+        # A robot that gets up grows, so the camera may draw back and rise, but never returns.
+        distance = 0 if self._height is None else self._view.distance
+        frame_body(self._view, self._model, data, self._body)
+        self._view.distance = max(self._view.distance, distance)
+        self._height = max(self._height or -np.inf, 0.8 * centre[2])
         slack = 0.15 * self._view.distance  # A fixed height shows the bounce, but not a leap.
         self._view.lookat[:] = (
             *centre[:2],

@@ -5,8 +5,10 @@ import numpy as np
 
 from trex_rl.envs.clips import Clip, check_fits, quaternions_of
 from trex_rl.envs.geometry import dot, into_frame, rotated, rotation_matrices, turn_between, unit
+from trex_rl.envs.robots.mirroring import ROTATION, VECTOR
 from trex_rl.envs.robots.servo_robot import ServoRobot
 from trex_rl.envs.robots.shapes import Underside
+from trex_rl.envs.symmetry import Mirror
 from trex_rl.errors import BadInputError
 
 LOOK_AHEAD = (0.12, 0.32)
@@ -63,6 +65,15 @@ class Reference:
 
     def __len__(self) -> int:
         return len(self.qpos)
+
+    @staticmethod
+    def mirror(robot: ServoRobot) -> Mirror:
+        """Of `seen`. What balances it on one foot then also balances it on the other."""
+        sides = robot.foot_mirror.index
+        feet = Mirror((3 * sides[:, None] + range(3)).ravel(), np.tile(VECTOR.sign, len(sides)))
+        outlook = Mirror.join(VECTOR, VECTOR, Mirror.in_place(-1, 1), feet)
+        joints = robot.joint_mirror
+        return Mirror.join(ROTATION, joints, joints, *[outlook] * (1 + len(LOOK_AHEAD)))
 
     def _later(self, rows: np.ndarray, steps: int) -> np.ndarray:
         return rows[np.minimum(np.arange(len(self)) + steps, len(self) - 1)]

@@ -34,6 +34,12 @@ def yaw_error(env: Any) -> np.ndarray:
     return _miss(env, env.commands.now)[1]
 
 
+def balking(env: Any) -> np.ndarray:
+    """Stopping before the first step would be safer than climbing it."""
+    on_stairs = env.ground.kind == "stairs"
+    return linear_error(env) if on_stairs else np.zeros(env.num_envs, np.float32)
+
+
 def foot_path(env: Any) -> np.ndarray:
     """In units of a step's lift on flat ground, so higher steps matter more."""
     lift = env.robot.anatomy.gait.lift[0]
@@ -53,6 +59,7 @@ TERMS: dict[str, Term] = {
     "angular": lambda env: _bell(yaw_error(env)),
     "linear_error": linear_error,
     "yaw_error": yaw_error,
+    "balking": balking,
     "tilt": trunk.tilt,
     "rocking": lambda env: trunk.rocking(env) * env.size,
     "height": lambda env: np.maximum(

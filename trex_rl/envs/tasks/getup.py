@@ -14,11 +14,11 @@ from trex_rl.envs.robots.robot import FallLimits, Robot
 from trex_rl.envs.robots.shapes import Underside
 from trex_rl.envs.sim_to_real import SimToReal, SimToRealSettings
 from trex_rl.envs.task import Goal, Motion
-from trex_rl.envs.terms import joints, trunk
+from trex_rl.envs.terms import gait, joints, trunk
 from trex_rl.errors import BadInputError
 from trex_rl.settings import Fraction, Positive, Span
 
-TIMESTEPS = {"more legs": 4_000_000, "biped": 40_000_000}
+TIMESTEPS = {"more legs": 4_000_000, "biped": 16_000_000}
 STANDING_TILT, STANDING_HEIGHT, STANDING_SECONDS = 25, 0.8, 1
 SETTLING_SECONDS = 1.5
 KEPT_STARTS = 12
@@ -76,6 +76,7 @@ class Getup(SimToReal):
         "in_pose": in_pose,
         "still": still,
         "haste": haste,
+        "slip": lambda env: gait.slip(env) / env.speed_unit / env.feet.down.shape[1],
         "spin": lambda env: trunk.spin(env) * env.size,
         "power": lambda env: env.specific_power() / env.speed_unit,
         "action_rate": lambda env: joints.action_rate(env) / env.model.nu,

@@ -7,12 +7,13 @@ from trex_rl.envs.geometry import directions, length, rotated, turn_between, tur
 from trex_rl.envs.legged import Names, Term
 from trex_rl.envs.observation_encoder import ObservationEncoder
 from trex_rl.envs.observations.body import BODY
-from trex_rl.envs.observations.sensors import Observation, Sensors
+from trex_rl.envs.observations.sensors import Observation
 from trex_rl.envs.overlay import Overlay
 from trex_rl.envs.reference import Reference
 from trex_rl.envs.robots.robot import FallLimits, Robot
 from trex_rl.envs.robots.servo_robot import ServoRobot
 from trex_rl.envs.sim_to_real import SimToReal, SimToRealSettings
+from trex_rl.envs.symmetry import Mirror
 from trex_rl.envs.task import Goal, Motion, Outcome
 from trex_rl.envs.terms import gait, joints, trunk
 from trex_rl.errors import BadInputError
@@ -45,14 +46,22 @@ def _closeness(name: str, width: float) -> Term:
     return lambda env: np.exp(env.errors[name] / -width)
 
 
+def _clip_mirror(env: "Imitate") -> Mirror:
+    return env.reference.mirror(env.robot)
+
+
+def _errors_mirror(env: "Imitate") -> Mirror:
+    return Mirror.in_place(*[1] * len(env.errors))
+
+
 class Imitate(SimToReal):
     settings: ImitateSettings
     robot: ServoRobot
     settings_class = ImitateSettings
     policy_keys = SimToReal.policy_keys | {"memory"}
     observations = BODY | {
-        "clip": Observation(lambda env: env.reference.seen[env.frames]),
-        "clip_errors": Observation(lambda env: np.array([*env.errors.values()]).T),
+        "clip": Observation(lambda env: env.reference.seen[env.frames], _clip_mirror),
+        "clip_errors": Observation(lambda env: np.array([*env.errors.values()]).T, _errors_mirror),
     }
     terms = {
         "alive": trunk.alive,
@@ -102,9 +111,6 @@ class Imitate(SimToReal):
             own = np.arange(width)[columns[name]]
             transform[own - own[0] + columns["clip"].start + self.reference.columns[name], own] = -1
         return ObservationEncoder(transform, None, *self.running_means(self.settings.memory, width))
-
-    def mirrored(self, *sensors: Sensors) -> bool:
-        return False  # A clip is not its own mirror image.
 
     def begin_episodes(self, ids: np.ndarray) -> None:
         super().begin_episodes(ids)

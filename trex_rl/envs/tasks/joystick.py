@@ -35,6 +35,8 @@ CAUGHT_SPEED = 0.5
 """The sideways push, in m/s, that a biped's stance should catch without a step."""
 MAX_NARROWNESS = 1.5
 TIMESTEPS = {"more legs": 1_000_000, "simple biped": 4_000_000, "other biped": 9_000_000}
+TERRAIN_TIMESTEPS = {"flat": 0, "rough": 1_000_000, "slopes": 1_000_000, "stairs": 7_000_000}
+"""Besides those, for a body that needs a million. Others get them by the root of their need."""
 SIMPLE_BIPED_FREEDOMS = 6 + 14
 """Of a trunk on two legs, without arms."""
 
@@ -82,10 +84,10 @@ class Joystick(SimToReal):
     @classmethod
     def usual_timesteps(cls, settings: Any) -> int:
         robot = robot_for(settings, Go1Robot)
-        if len(robot.feet) > 2:
-            return TIMESTEPS["more legs"]
         is_simple = robot.model.nv <= SIMPLE_BIPED_FREEDOMS and not robot.model.neq
-        return TIMESTEPS["simple biped" if is_simple else "other biped"]
+        biped = "simple biped" if is_simple else "other biped"
+        body = TIMESTEPS["more legs" if len(robot.feet) > 2 else biped]
+        return round(body + TERRAIN_TIMESTEPS[settings.terrain] * (body / 1e6) ** 0.5)
 
     def make_encoder(self, width: int) -> ObservationEncoder:
         return make_encoder(self, self.sensors, width)

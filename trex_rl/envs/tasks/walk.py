@@ -49,7 +49,7 @@ class Walk(LeggedEnv):
     settings_class = WalkSettings
     terms = {
         "forward": forward, "energy": joints.action_size, "alive": trunk.alive,
-        "heading": trunk.heading_error, "swing": swing, "limp": limp,
+        "tilt": trunk.tilt, "heading": trunk.heading_error, "swing": swing, "limp": limp,
     }  # fmt: skip
     default_observations = (
         "qpos", "qvel", "activations", "up", "ahead", "root_spin", "velocity", "height",
