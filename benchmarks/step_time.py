@@ -46,7 +46,8 @@ class Stopwatch:
 def peak_flops() -> float:
     """Of the quickest float32 product to be had, at a size that hides every overhead."""
     rows, weights, quickest = torch.randn(4080, 192), torch.randn(192, 192), float("inf")
-    for multiply in [torch.mm, products.matmul] * 20:
+    ways: list[Any] = [torch.mm, products.matmul]
+    for multiply in ways * 20:
         started = time.process_time()
         multiply(rows, weights)
         quickest = min(quickest, time.process_time() - started)

@@ -22,7 +22,7 @@ tests:                   # evaluation runs each
   flat: {randomised: 0}
   mismatch: {randomised: 1, noise: 1}
 training:                # what differs while training
-  simplified: true       # long physics steps, in which links pass through each other
+  simplified: true       # long physics steps, in which only legs meet each other
   whole_body: true       # all of it meets the ground, and not only the feet
   seconds: 4
   start_angles: [0.5, 3]
@@ -38,13 +38,13 @@ reward:
   in_pose: 1.5
   still: 0.5
   haste: -3.0
-  slip: -1.0
-  spin: -0.06
-  power: -0.2
+  slip: -0.5
+  spin: -0.03
+  power: -0.1
   action_rate: -2.0
 initial_reward:          # getting up at all comes first; the costs are phased in
   haste: -0.3
-  slip: -0.3
+  slip: -0.05
   spin: -0.003
   power: -0.01
   action_rate: -0.2
@@ -55,7 +55,7 @@ tuned:
     rollout_length: 8
     optimiser: soap
     privileged_observations: true
-    epochs: 1
+    epochs: 2
     lr: 3.0e-3
     final_lr_fraction: 0.03
     target_kl: 0.05

@@ -10,8 +10,9 @@ gate:
 
 clip: null             # a CSV as the G1's data sets have, or an .npz or .npy of MuJoCo's qpos
 clip_fps: null         # null is what an .npz states, and else 60
+stiffness: 1.5
 observations: [gyro, gravity, joint_pos, joint_vel, clip]
-privileged: [velocity, relative_height, feet_down, clip_errors]
+privileged: [drift, relative_height, feet_down, clip_errors]
 memory: null           # seconds over which the policy also averages its errors
 lost_height: 0.3       # it has fallen when its height is off the clip's by this much of its size,
 lost_tilt: 0.8         # or its direction of gravity by this much
@@ -23,7 +24,7 @@ tests:                 # evaluation runs each
   flat: {randomised: 0}
   mismatch: {randomised: 1, noise: 1}
 training:              # what differs while training
-  simplified: true     # long physics steps, in which links pass through each other
+  simplified: true     # long physics steps, in which only legs meet each other
   whole_body: true     # all of it meets the ground, and not only the feet
   lost_height: 0.2
   lost_tilt: 0.55
@@ -38,13 +39,13 @@ training:              # what differs while training
 reward:
   alive: 1.0
   fall: -100.0
-  bodies: 1.5
+  bodies: 2.5
   joints: 1.0
   feet: 0.5
   tilt: 1.0
   height: 0.2
-  velocity: 2.0
-  spin: 0.3
+  velocity: 3.0
+  spin: 0.2
   slip: -0.2
   power: -0.05
   action_rate: -1.0
@@ -61,7 +62,7 @@ tuned:
     epochs: 2
     lr: 3.0e-3
     final_lr_fraction: 0.03
-    target_kl: 0.05
+    target_kl: 0.06
     gamma: 0.96
     horizon_growth: 1.5
     gae_lambda: 0.75
@@ -69,7 +70,7 @@ tuned:
     noise: 0.2
     final_noise: 0.06
     entropy: 0.002
-    action_cost: 0.015
+    action_cost: 0.01
     advantage_scaling: 0.35
     max_ratio: 3
   sac: &off_policy

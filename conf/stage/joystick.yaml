@@ -66,7 +66,7 @@ reward:
   angular: 1.0
   linear_error: -1.5
   yaw_error: -0.6
-  balking: -2.5
+  balking: -6.0
   tilt: -6.0
   rocking: -0.1
   height: -5.0

@@ -103,7 +103,9 @@ def test_other_files_and_rates_are_refused(body, tmp_path):
         with pytest.raises(BadInputError, match="Cannot read the clip"):
             read_clip(str(tmp_path / name))
     with pytest.raises(BadInputError, match="has 50 fps"):
-        Stage.bundled("imitate", model=body[0], clip=f"{tmp_path}/rated.npz", clip_fps=60).env_spec()
+        Stage.bundled(
+            "imitate", model=body[0], clip=f"{tmp_path}/rated.npz", clip_fps=60
+        ).env_spec()
     with pytest.raises(BadInputError, match="The limit is 600 s"):
         stage_for(body, tmp_path, clip_fps=0.05).env_spec()
 

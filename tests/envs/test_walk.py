@@ -134,7 +134,11 @@ def test_includes_and_meshes_resolve_beside_the_file_and_travel_with_it(tmp_path
 
 @pytest.mark.parametrize(
     ("changes", "planar"),
-    [({}, True), ({"other": "0.2 0.1 0 --"}, False), ({"shape": 'type="box" size=".1 .1 .1"'}, False)],
+    [
+        ({}, True),
+        ({"other": "0.2 0.1 0 --"}, False),
+        ({"shape": 'type="box" size=".1 .1 .1"'}, False),
+    ],
 )
 def test_only_a_body_that_is_built_in_one_plane_is_held_in_it(tmp_path, changes, planar):
     file = Path(write_body(tmp_path, **changes))

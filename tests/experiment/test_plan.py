@@ -25,7 +25,7 @@ def test_every_bundled_sweep_plans(name):
 
 def test_the_named_sweeps_have_their_shapes():
     default, smoke, full = (plan(sweep=name) for name in ("default", "smoke", "full"))
-    assert (len(default), len(smoke), len(full)) == (18, 18, 45)
+    assert (len(default), len(smoke), len(full)) == (45, 18, 45)
     assert {trial.config.timesteps for trial in smoke} == {2048}
     assert (default[0].config.gates, full[0].config.gates) == ("report", "block")
 

@@ -126,11 +126,12 @@ def quaternions_of(model: mujoco.MjModel) -> dict[int, slice]:
 
 
 def _read_array(file: Path) -> Clip:
-    content, fps = np.load(io.BytesIO(file.read_bytes())), None
+    stored = io.BytesIO(file.read_bytes())
+    content, fps = np.load(stored), None
     if isinstance(content, np.lib.npyio.NpzFile):
         if "qpos" not in content and len(content) != 1:
             raise ValueError(f"it has no array called qpos, only {', '.join(content.files)}")
-        if sum(each.file_size for each in content.zip.infolist()) > MAX_BYTES:
+        if sum(each.file_size for each in zipfile.ZipFile(stored).infolist()) > MAX_BYTES:
             raise ValueError(f"the limit is {MAX_BYTES // 10**6} MB, unpacked")
         fps = float(content["fps"].item()) if "fps" in content else None
         content = content["qpos" if "qpos" in content else content.files[0]]

@@ -77,7 +77,7 @@ class EncoderState:
             cos, sin = np.cos(angle), np.sin(angle)
             parts = [self._seen, cos, sin, last_actions, cos * rhythmic, sin * rhythmic, self.means]
             if self._command:
-                resting = ~self._command(self._raw).any(1, keepdims=True)
+                resting = (np.abs(self._command(self._raw)).sum(1) == 0)[:, None]
                 parts += [resting, cos * resting, sin * resting]
         return np.concatenate(parts, axis=1, dtype=np.float32)
 

@@ -34,20 +34,25 @@ class Reference:
         moving, spin = np.split(self.qvel[:, robot.root_qvel], 2, axis=1)
         frames, upright = rotation_matrices(self.orientation), anatomy.bearings.upright
         rotation = frames @ upright.T
-        self.bodies = np.float32(bodies - origin[:, None])
+        self.bodies = _single(bodies - origin[:, None])
         """Their places from the root."""
-        self.height = np.float32(origin[:, 2] + frames[:, 2] @ robot.trunk_offset)
+        masses = model.body_mass[self.own_bodies]
+        self.masses = _single(masses / masses.sum())
+        centres = np.einsum("nbi,b->ni", bodies, self.masses)
+        self.travel = _single(np.diff(centres, axis=0, prepend=centres[:1]) / dt)
+        """The velocity of the links' mean place over the last step, which tells of its balance."""
+        self.height = _single(origin[:, 2] + frames[:, 2] @ robot.trunk_offset)
         self.height -= robot.floor_height
-        self.gravity, self.gyro = np.float32(-rotation[:, 2]), np.float32(spin @ upright.T)
+        self.gravity, self.gyro = _single(-rotation[:, 2]), _single(spin @ upright.T)
         swing = dot(frames, np.cross(spin, robot.trunk_offset)[:, None])
-        self.velocity = np.float32(into_frame(rotation, moving + swing))
+        self.velocity = _single(into_frame(rotation, moving + swing))
         self.angles, self.speeds = self.qpos[:, robot.driven_qpos], self.qvel[:, robot.driven_qvel]
-        self.foot_heights = np.float32(feet[:, :, 2] - lowest.clip(max=robot.floor_height)[:, None])
+        self.foot_heights = _single(feet[:, :, 2] - lowest.clip(max=robot.floor_height)[:, None])
 
         # What would keep each joint on its path: a leg as it stands, and an arm against its weight.
         sag = np.where(anatomy.in_leg, anatomy.neutral - anatomy.angles, bias / anatomy.kp)
         midway = (self.angles + self._later(self.angles, 1)) / 2
-        self.targets = np.float32(midway + anatomy.kd / anatomy.kp * self.speeds + sag)
+        self.targets = _single(midway + anatomy.kd / anatomy.kp * self.speeds + sag)
 
         headings = turn_between(self.orientation, robot.pose[None, robot.root_qpos][:, 3:])
         steps = rotated(feet - origin[:, None], -headings).reshape(len(qpos), -1)
@@ -128,3 +133,7 @@ def _check_on_floor(clip: Clip, clearance: np.ndarray, frames_per_step: float, m
             round(clearance.argmin() * frames_per_step),
             f"the robot comes no nearer to the floor than {clearance.min():.2f} m. {advice}",
         )
+
+
+def _single(values: np.ndarray) -> np.ndarray:
+    return values.astype(np.float32)

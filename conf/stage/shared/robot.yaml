@@ -15,6 +15,7 @@ joint_friction: null   # N·m, likewise
 backlash: null         # radians of play, likewise
 kp: null               # the servos' stiffness, likewise
 kd: null               # their damping, likewise
+stiffness: 1           # a factor on every kp, and by its root on every kd
 action_range: null     # radians from the pose at an action of 1, likewise
 size: null             # the height in metres that scales speeds, heights and pushes
 payload: 0             # kilograms added to the trunk

@@ -180,7 +180,8 @@ class Anatomy:
         kp = self._per_joint("kp", settings.kp, kp)
         kd = np.where(stated.kd[joints], stated.kd[joints], kp * KD_PER_TORQUE / KP_PER_TORQUE)
         kd = self._per_joint("kd", settings.kd, kd)
-        self.torque_limits, self.kp, self.kd = limits[driven], kp[driven], kd[driven]
+        self.torque_limits, self.kp = limits[driven], kp[driven] * settings.stiffness
+        self.kd = kd[driven] * math.sqrt(settings.stiffness)
         holds = np.column_stack([self.skeleton.angles(self._held), kp[held], kd[held]]).tolist()
         self.held = {
             joint_name(self.model, joint): Hold(*hold)

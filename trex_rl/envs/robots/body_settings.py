@@ -24,6 +24,7 @@ class AnatomySettings(Settings):
     torque_limit: PerJoint = None
     kp: PerJoint = None
     kd: PerJoint = None
+    stiffness: Positive = 1
     action_range: PerJoint = None
     gait: tuple[Fraction, ...] | None = None
     hertz: Positive | None = None

@@ -37,7 +37,7 @@ class GentleRobot(ServoRobot):
         if self._settings.kd is None:
             anatomy.kd = np.maximum(anatomy.kd, anatomy.kp * self.lead / self._settings.joint_speed)
         super()._add_servos(spec)
-        # A servo at its limit has no implicit damping, and in long steps a light link would chatter.
+        # A servo at its limit has no implicit damping, so in long steps a light link chatters.
         inertias = 1 / anatomy.model.dof_invweight0[anatomy.model.jnt_dofadr[anatomy.joints]]
         lacking = np.maximum(anatomy.kd * spec.option.timestep - inertias, 0)
         for name, inertia in zip(anatomy.names, lacking * self._settings.simplified, strict=True):

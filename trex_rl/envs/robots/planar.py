@@ -25,7 +25,7 @@ def is_planar(model: mujoco.MjModel) -> bool:
     solid = np.flatnonzero(own_geoms(model) & ((model.geom_contype | model.geom_conaffinity) > 0))
     if not ((turns | slides).all() and len(solid)):
         return False
-    points = np.vstack([hull(model, data, geom)[0] for geom in solid])
+    points = np.vstack([hull(model, data, geom)[0] for geom in solid.tolist()])
     return bool(np.ptp(points[:, 1]) < TOLERANCE)
 
 

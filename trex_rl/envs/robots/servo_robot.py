@@ -22,6 +22,7 @@ COARSE_TIMESTEP, LOOP_TIMESTEP = 0.01, 0.004
 MAX_SPRING_PHASE = 1.0
 """The radians of a spring's own oscillation that a step may span."""
 FALLEN_HEIGHT, KNEE_DEPTH = 0.6, 0.6
+LEG_BITS = 29
 FOOT_MARK = (1, 0.1, 0.9, 1)
 _NET_FORCE = (1 << int(mujoco.mjtConDataField.mjCONDATA_FORCE), 3, 1)
 """A contact sensor's data, its way to reduce them, and its number of slots."""
@@ -142,9 +143,11 @@ class ServoRobot(Robot):
             geom.contype = bool(solid and fixed[geom.id])
             geom.conaffinity = geom.id in soles or is_prop
             geom.condim = 3
-        for shank, bit, other in zip(self._shanks(model), (2, 4), (4, 2), strict=False):
-            for geom in (geom for geom in spec.geoms if geom.id in shank):
-                geom.contype, geom.conaffinity = bit, geom.conaffinity | other
+        legs = self._meeting_legs(model)
+        bits = [2 << index % LEG_BITS for index in range(len(legs))]
+        for leg, bit in zip(legs, bits, strict=True):
+            for geom in (geom for geom in spec.geoms if geom.id in leg):
+                geom.contype, geom.conaffinity = bit, geom.conaffinity | sum({*bits} - {bit})
         for pair in spec.pairs:
             spec.delete(pair)
         option = spec.option
@@ -157,19 +160,25 @@ class ServoRobot(Robot):
         option.cone, option.impratio = mujoco.mjtCone.mjCONE_PYRAMIDAL, 1
         option.solver, option.iterations, option.tolerance = mujoco.mjtSolver.mjSOL_NEWTON, 20, 1e-5
 
-    def _shanks(self, model: mujoco.MjModel) -> list[list[int]]:
-        """A biped's right and left geoms below the knees, if the file lets them collide.
+    def _meeting_legs(self, model: mujoco.MjModel) -> list[list[int]]:
+        """For each leg, the geoms that meet other legs, if the file lets them collide.
 
-        Otherwise it learns to catch a push by swinging one leg through the other.
+        Otherwise a biped learns to catch a push by swinging one shank through the other, and
+        any robot to get up with its legs tangled.
         """
-        if len(self.anatomy.legs) != 2:
+        skeleton, legs = self.anatomy.skeleton, self.anatomy.legs
+        places, owners = skeleton.data.geom_xpos, model.body_weldid[model.geom_bodyid]
+        if len(legs) == 2:
+            depth = KNEE_DEPTH * skeleton.height
+            low = [geom for geom in skeleton.solid if places[geom, 2] < -depth]
+            parts = [[geom for geom in low if side * places[geom, 1] > 0] for side in (-1, 1)]
+        elif self._settings.whole_body:
+            links = [model.jnt_bodyid[leg.joints[1:]] for leg in legs]
+            parts = [[geom for geom in skeleton.solid if owners[geom] in own] for own in links]
+        else:
             return []
-        skeleton = self.anatomy.skeleton
-        places = skeleton.data.geom_xpos
-        low = [geom for geom in skeleton.solid if places[geom, 2] < -KNEE_DEPTH * skeleton.height]
-        sides = [[geom for geom in low if side * places[geom, 1] > 0] for side in (-1, 1)]
-        meet = model.geom_contype[sides[0], None] & model.geom_conaffinity[sides[1]]
-        return sides if meet.any() else []
+        meet = model.geom_contype[parts[0], None] & model.geom_conaffinity[parts[1]]
+        return parts if meet.any() else []
 
 
 def robot_for(settings: RobotSettings, bundled: type[Robot]) -> Robot:

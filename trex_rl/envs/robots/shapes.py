@@ -70,7 +70,7 @@ class Underside:
         data, owners, points, radii = mujoco.MjData(model), [], [], []
         mujoco.mj_kinematics(model, data)
         solid = own_geoms(model) & ((model.geom_contype | model.geom_conaffinity) > 0)
-        for geom in np.flatnonzero(solid):
+        for geom in np.flatnonzero(solid).tolist():
             body, (every, radius) = model.geom_bodyid[geom], hull(model, data, geom)
             outermost = every[np.unique((every @ _BALL.T).argmax(0))]
             points.append((outermost - data.xpos[body]) @ data.xmat[body].reshape(3, 3))

@@ -3,11 +3,11 @@
 import numpy as np
 
 from trex_rl.envs.clips import fps_of, read_clip
-from trex_rl.envs.geometry import directions, length, rotated, turn_between, turned
+from trex_rl.envs.geometry import directions, into_frame, length, rotated, turn_between, turned
 from trex_rl.envs.legged import Names, Term
 from trex_rl.envs.observation_encoder import ObservationEncoder
 from trex_rl.envs.observations.body import BODY
-from trex_rl.envs.observations.sensors import Observation
+from trex_rl.envs.observations.sensors import VECTOR, Observation
 from trex_rl.envs.overlay import Overlay
 from trex_rl.envs.reference import Reference
 from trex_rl.envs.robots.robot import FallLimits, Robot
@@ -19,7 +19,7 @@ from trex_rl.envs.terms import gait, joints, trunk
 from trex_rl.errors import BadInputError
 from trex_rl.settings import Fraction, NonNegative, Positive
 
-TIMESTEPS_PER_JOINT = {"more legs": 200_000, "biped": 450_000}
+TIMESTEPS_PER_JOINT = {"more legs": 200_000, "biped": 620_000}
 USUAL_SECONDS = 10
 """A longer clip gets a larger budget, by the root of its length."""
 RETRY_SECONDS = (0.5, 2)
@@ -61,6 +61,7 @@ class Imitate(SimToReal):
     policy_keys = SimToReal.policy_keys | {"memory"}
     observations = BODY | {
         "clip": Observation(lambda env: env.reference.seen[env.frames], _clip_mirror),
+        "drift": Observation(lambda env: env.drift, VECTOR),
         "clip_errors": Observation(lambda env: np.array([*env.errors.values()]).T, _errors_mirror),
     }
     terms = {
@@ -100,6 +101,8 @@ class Imitate(SimToReal):
         self._turns = np.zeros(self.num_envs, np.float32)
         """Of the clip about the vertical, in this episode."""
         self._xpos = self.sim.xpos
+        self._centres, self.drift = np.zeros((2, self.num_envs, 3), np.float32)
+        """The second is how much faster than the clip it moves, in the trunk's frame."""
         self._compare()
 
     def make_encoder(self, width: int) -> ObservationEncoder:
@@ -142,6 +145,7 @@ class Imitate(SimToReal):
         super().reset(ids)
         for errors in self.errors.values():
             errors[ids] = 0
+        self._centres[ids], self.drift[ids] = self._centre(self._xpos[ids]), 0
 
     def controls(self, actions: np.ndarray) -> np.ndarray:
         return self.reference.targets[self.frames] + actions * np.float32(self.robot.servos.up)
@@ -184,12 +188,18 @@ class Imitate(SimToReal):
         root[:2] = self.origin[0, :2] + (self.size + reach) * GHOST_PLACE[:2]
         return Overlay(caption=f"{frame * self.dt:.1f} s of the clip (green)", ghost=ghost)
 
+    def _centre(self, xpos: np.ndarray) -> np.ndarray:
+        return np.einsum("nbi,b->ni", xpos[:, self.reference.own_bodies], self.reference.masses)
+
     def _compare(self) -> None:
         """Lengths are in units of the robot's size. Its place and heading do not count."""
         reference, frames, size = self.reference, self.frames, np.float32(self.size)
         turns = turn_between(self.orientation, reference.orientation[frames])
         places = self._xpos[:, reference.own_bodies] - self._xpos[:, self.root_body, None]
         gaps = places - rotated(reference.bodies[frames], turns)
+        before, self._centres = self._centres, self._centre(self._xpos) + self.ground.moved_back
+        drift = (self._centres - before) / self.dt - rotated(reference.travel[frames], turns)
+        self.drift = into_frame(self.rotation, drift)
         angles = self.qpos[:, self.robot.driven_qpos]
         self.errors = {
             "bodies": length(gaps).mean(1) / size,
@@ -197,7 +207,7 @@ class Imitate(SimToReal):
             "feet": np.abs(self.feet.heights - reference.foot_heights[frames]).mean(1) / size,
             "tilt": length(self.gravity - reference.gravity[frames]),
             "height": np.abs(self.height - reference.height[frames]) / size,
-            "velocity": length(self.base_velocity - reference.velocity[frames]) / self.speed_unit,
+            "velocity": length(drift) / self.speed_unit,
             "spin": length(self.gyro - reference.gyro[frames]),
         }
 

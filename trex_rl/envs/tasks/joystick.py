@@ -121,9 +121,18 @@ class Joystick(SimToReal):
         if start.heading:
             half_turns = directions(np.radians(start.heading) * draws[:, 2] / 2)
             self.orientation[ids] = turned(self.orientation[ids], half_turns)
+        if self.training and self.ground.kind == "stairs":
+            self._start_anywhere(ids)
         self.qvel[ids, self.robot.root_qvel] = start.speed * draws[:, 3:9]
         self.planar_velocity[ids] = self.mean_velocity[ids] = self._missed[ids] = 0
         self.commands.begin(ids)
+
+    def _start_anywhere(self, ids: np.ndarray) -> None:
+        """From the tile's edge, random commands would seldom take it onto the steps."""
+        self.origin[ids, 0] += self.streams.uniform(ids, 0, 0.98 * self.ground.period)
+        reach = self.size * (0.2 if len(self.robot.feet) == 2 else 0.8)
+        under = self.position[:, None] + np.outer((-reach, 0, reach), (1, 0, 0))
+        self.origin[ids, 2] += self.ground.relief(under)[ids].max(1)
 
     def move_on(self, outcome: Outcome) -> Outcome:
         changed_before = self.commands.has_changed

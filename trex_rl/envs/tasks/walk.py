@@ -40,7 +40,7 @@ def swing(env: "Walk") -> np.ndarray:
 
 @once
 def limp(env: "Walk") -> np.ndarray:
-    """Paid as a foot lands: 1 out of turn, and else by how far the step and its swing are off time."""
+    """As a foot lands: 1 out of turn, and else how far the step and its swing are off time."""
     return env.misstep
 
 
@@ -85,7 +85,8 @@ class Walk(LeggedEnv):
             right, left = (self.feet.down & ~were_down).T
             self.step_age += self.dt / self._step_time
             in_turn = (right != left) & (right == self.left_was_last)
-            self._swung += self.dt / self._step_time * ~np.where(self.left_was_last, *were_down.T)
+            was_down = np.where(self.left_was_last, were_down[:, 0], were_down[:, 1])
+            self._swung += self.dt / self._step_time * ~was_down
             off_time = np.minimum(np.abs(self.step_age - 1) + np.abs(self._swung - SWING), 1)
             self.misstep = (right | left) * np.where(in_turn, off_time, 1)
             self.left_was_last ^= in_turn
