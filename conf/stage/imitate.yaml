@@ -27,18 +27,18 @@ training:              # what differs while training
   simplified: true     # long physics steps, in which only legs meet each other
   whole_body: true     # all of it meets the ground, and not only the feet
   lost_height: 0.2
-  lost_tilt: 0.55
+  lost_tilt: 0.6
   anywhere: 0.9
-  retries: 0.4
+  retries: 0.6
   pushed: 0.5
-  push_speed: [0.05, 0.3]
+  push_speed: [0.05, 0.2]
   randomised: 1
   noise: 1
-  phase_in: [0.4, 0.7]
+  phase_in: [0.25, 0.5]
 
 reward:
-  alive: 1.0
-  fall: -100.0
+  alive: 2.0
+  fall: -250.0
   bodies: 2.5
   joints: 1.0
   feet: 0.5
@@ -50,6 +50,7 @@ reward:
   power: -0.05
   action_rate: -1.0
 initial_reward:
+  fall: -100.0
   action_rate: -0.2
 
 tuned:
@@ -64,13 +65,13 @@ tuned:
     final_lr_fraction: 0.03
     target_kl: 0.06
     gamma: 0.96
-    horizon_growth: 1.5
+    horizon_growth: 2
     gae_lambda: 0.75
     final_gae_lambda: 0.85
     noise: 0.2
     final_noise: 0.06
     entropy: 0.002
-    action_cost: 0.01
+    action_cost: 0.006
     advantage_scaling: 0.35
     max_ratio: 3
   sac: &off_policy

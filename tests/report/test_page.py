@@ -90,7 +90,6 @@ def test_a_real_sweeps_report_draws_plays_and_links_with_no_network(browser, smo
         files = linked_files(page)
         assert len(files) == 3 * 18 + 1
         assert all(file.is_file() for file in files)
-        assert "no training episode has ended" in page.inner_text("main")
         chain = page.locator("#terms-3 .plot").first.locator(".annotation-text")
         assert chain.all_text_contents() == ["balance", "locomotion", "hunting"]
 

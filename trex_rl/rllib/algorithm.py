@@ -178,8 +178,7 @@ class TD3(ArrayAlgorithm):
     config_class = TD3Config
 
 
-for _algorithm in (PPO, SAC, TD3):
-    _algorithm.config_class.own_algorithm = _algorithm
+ArrayConfig.algorithms.update(ppo=PPO, sac=SAC, td3=TD3)
 
 
 def _episode_results(returns: np.ndarray, lengths: np.ndarray) -> dict[str, float]:

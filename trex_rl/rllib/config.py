@@ -49,8 +49,8 @@ class ArrayConfig(AlgorithmConfig):
     """
 
     family: ClassVar[str] = "ppo"
-    own_algorithm: ClassVar[type | None] = None
-    """Set where the algorithms are defined."""
+    algorithms: ClassVar[dict[str, type]] = {}
+    """By family. As plain attributes they would close a circle, which Ray follows for ever."""
     rllib_names: ClassVar[dict[str, str]] = {}
     """Ours, by RLlib's."""
     trial: Config | None
@@ -61,7 +61,7 @@ class ArrayConfig(AlgorithmConfig):
     num_envs_per_env_runner: Any
 
     def __init__(self, algo_class: type | None = None) -> None:
-        super().__init__(algo_class or self.own_algorithm)
+        super().__init__(algo_class or self.algorithms.get(self.family))
         for name in self._training_names():
             setattr(self, name, None)
         self.trial = self.rollout_fragment_length = self.num_envs_per_env_runner = None

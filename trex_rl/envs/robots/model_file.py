@@ -115,20 +115,22 @@ def pack_model(path: str, others: Mapping[str, bytes] | None = None) -> tuple[st
     packed, digest = BytesIO(archive_of(read_model(path))), hashlib.sha256()
     with zipfile.ZipFile(packed, "a") as files:
         for name, content in (others or {}).items():
-            files.writestr(name, content, zipfile.ZIP_DEFLATED)
-        for name in sorted(files.namelist()):  # The archive's own bytes hold timestamps.
+            files.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+        for name in sorted(files.namelist()):
             digest.update(files.read(name))
     return digest.hexdigest()[:16], packed.getvalue()
 
 
 def archive_of(spec: mujoco.MjSpec) -> bytes:
-    """The content of an `.mjz` file."""
+    """The content of an `.mjz` file, without timestamps."""
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "model.mjz"
         spec.encode(str(file), spec.compile())
-        with zipfile.ZipFile(file, "a") as archive:
+        with zipfile.ZipFile(file) as stamped, zipfile.ZipFile(packed := BytesIO(), "w") as archive:
             archive.comment = ARCHIVE_FORMAT
-        return file.read_bytes()
+            for name in stamped.namelist():
+                archive.writestr(zipfile.ZipInfo(name), stamped.read(name), zipfile.ZIP_DEFLATED, 1)
+    return packed.getvalue()
 
 
 @contextmanager
