@@ -21,6 +21,7 @@ from benchmarks.peers import ENV, BatchedVecEnv, Round
 from benchmarks.throughput import training
 from trex_rl.agents.settings import PPOSettings
 from trex_rl.config.schema import Config
+from trex_rl.envs.engines import training_task
 from trex_rl.envs.stage import Stage
 from trex_rl.envs.streams import Purpose, Streams
 from trex_rl.evaluation.episodes import Act, evaluate
@@ -64,7 +65,7 @@ class Runner:
 def tuned_peer(config: Config, rate: float, budget: int) -> Runner:
     ours, stage = config.algorithm, config.stage
     assert isinstance(ours, PPOSettings)
-    task = stage.make(Streams.spawn(range(ours.num_envs), config.seed, Purpose.TRAINING), True)
+    task = training_task(stage, Streams.spawn(range(ours.num_envs), config.seed, Purpose.TRAINING))
     env = VecNormalize(BatchedVecEnv(task), gamma=ours.gamma)
 
     def progress() -> float:
