@@ -24,13 +24,14 @@ tests:                 # evaluation runs each
   flat: {randomised: 0}
   mismatch: {randomised: 1, noise: 1}
 training:              # what differs while training
-  simplified: true     # long physics steps, in which only legs meet each other
+  simplified: true     # only legs meet each other
+  longest_step: 0.005  # on the joystick's longer steps, a dance is harder than it really is
   whole_body: true     # all of it meets the ground, and not only the feet
   lost_height: 0.2
   lost_tilt: 0.6
   anywhere: 0.9
   retries: 0.6
-  pushed: 0.5
+  pushed: 0.3
   push_speed: [0.05, 0.2]
   randomised: 1
   noise: 1
@@ -63,15 +64,15 @@ tuned:
     epochs: 2
     lr: 3.0e-3
     final_lr_fraction: 0.03
-    target_kl: 0.06
+    target_kl: 0.05
     gamma: 0.96
     horizon_growth: 2
     gae_lambda: 0.75
     final_gae_lambda: 0.85
     noise: 0.2
-    final_noise: 0.06
-    entropy: 0.002
-    action_cost: 0.006
+    final_noise: 0.05
+    entropy: 0.0005
+    action_cost: 0.008
     advantage_scaling: 0.35
     max_ratio: 3
   sac: &off_policy

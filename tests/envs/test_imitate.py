@@ -47,7 +47,7 @@ def test_a_clip_is_the_same_however_it_was_saved(body, tmp_path):
     names, numbers = (",".join(f"{lead}{n}" for n in range(19)) + "\n" for lead in ("c", ""))
     forms = [
         clean, "\ufeff" + clean, clean.replace("\n", "\r\n\r\n"), names + clean, numbers + clean,
-        clean.replace(",", ", ") + ",,,\n",
+        clean.replace(",", ", ") + ",,,\n", clean.replace("\n", ",\n"),
     ]  # fmt: skip
     digests = {stage_for(body, tmp_path, form).packed()[0] for form in forms}
     np.save(tmp_path / "a.npy", body[1])
@@ -70,8 +70,8 @@ def changed(row, column, value):
     [
         (lambda qpos: as_csv(qpos[:, :-1]), "row 1: it has 18 columns, and this robot needs 19"),
         (lambda qpos: as_csv(qpos) + "1,2\n", "row 62: it has 2 columns"),
-        (changed(8, 9, np.nan), "row 9: it holds a nan"),
-        (lambda qpos: "\n" + changed(8, 9, np.inf)(qpos), "row 10: it holds a inf"),
+        (changed(8, 9, np.nan), "row 9: it holds nan"),
+        (lambda qpos: "\n" + changed(8, 9, np.inf)(qpos), "row 10: it holds inf"),
         (changed(4, 3, 2), "row 5: the quaternion of the root has a length of 2"),
         (changed(30, 10, 5), "row 31: j.* is at 5, past its range of .* radians.$"),
         (lambda qpos: as_csv(np.hstack([qpos[:, :7], np.degrees(qpos[:, 7:])])), "in degrees"),

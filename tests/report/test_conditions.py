@@ -9,6 +9,7 @@ from made_up import results, stored
 from trex_rl.envs.stage import Bound
 from trex_rl.experiment.storage.records import code_version
 from trex_rl.report.comparison import compare
+from trex_rl.report.curves import why_no_curve
 from trex_rl.report.publish import distinct, load_all, publish
 from trex_rl.report.table import results_csv
 
@@ -108,3 +109,9 @@ def test_more_seeds_go_to_a_new_folder_after_an_upgrade(cli, current):
     publish(stored("out", trained_by(code_version() if current else "1111", made)), ["trex-rl"])
     output = "out" if current else f"out-{code_version()}"
     assert f"  trex-rl 'seed=range(5)' output={output}\n" in cli("report", "out").out
+
+
+def test_a_setting_without_a_curve_is_named_with_the_cause():
+    (comparison,) = compare(results("long", LOW))
+    said = why_no_curve(comparison.entries, [[[{"timesteps": 64}]]], "episode_return")
+    assert said.endswith(": no training episode has ended.")

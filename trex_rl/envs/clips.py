@@ -49,7 +49,7 @@ def read_clip(path: str) -> Clip:
     if clip.qpos.ndim != 2 or len(clip.qpos) < 2:
         raise BadInputError(f"{file} needs two or more rows, each with a frame's numbers.")
     for frame, column in np.argwhere(~np.isfinite(clip.qpos))[:1]:
-        raise clip.error(frame, f"it holds a {clip.qpos[frame, column]}, where a number belongs.")
+        raise clip.error(frame, f"it holds {clip.qpos[frame, column]}, where a number belongs.")
     return clip
 
 
@@ -143,8 +143,8 @@ def _read_array(file: Path) -> Clip:
 
 def _read_table(file: Path) -> Clip:
     """As the G1's data sets have it: the root's place, its quaternion as x, y, z, w, and angles."""
-    lines = csv.reader(file.read_text("utf-8-sig").splitlines())
-    rows = {number: row for number, row in enumerate(lines, 1) if "".join(row).strip()}
+    lines = csv.reader(line.rstrip(", \t") for line in file.read_text("utf-8-sig").splitlines())
+    rows = {number: row for number, row in enumerate(lines, 1) if row}
     numbers, header = list(rows), list[str]()
     for number in numbers[:2]:
         if any(";" in cell or "\t" in cell.strip() for cell in rows[number]):
@@ -156,12 +156,15 @@ def _read_table(file: Path) -> Clip:
         header = [cell.strip() for cell in rows.pop(numbers.pop(0))]
     qpos = np.zeros((len(rows), len(rows[numbers[0]]) if rows else 0))
     for values, (number, row) in zip(qpos, rows.items(), strict=True):
-        try:
-            if len(row) != len(values):
-                raise ValueError(f"it has {len(row)} columns, and the first has {len(values)}")
-            values[:] = [*map(float, row)]
-        except ValueError as error:
-            raise BadInputError(f"{file.name}, row {number}: {str(error)[:120]}.") from None
+        where = f"{file.name}, row {number}"
+        if len(row) != len(values):
+            raise BadInputError(f"{where}: it has {len(row)} columns, and others {len(values)}.")
+        for column, cell in enumerate(row):
+            try:
+                values[column] = float(cell)
+            except ValueError:
+                cause = f"column {column + 1} holds {cell[:40]!r}, which is not a number"
+                raise BadInputError(f"{where}: {cause}.") from None
     qpos[:, 3:7] = np.roll(qpos[:, 3:7], 1, axis=1)
     return Clip(file.name, qpos, np.array(numbers), header=tuple(header))
 

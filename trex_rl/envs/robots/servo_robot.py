@@ -17,8 +17,8 @@ from trex_rl.errors import BadInputError
 from trex_rl.physics.capsules import stand_in_capsules
 from trex_rl.settings import NonNegative, Positive
 
-COARSE_TIMESTEP, LOOP_TIMESTEP = 0.01, 0.004
-"""Closed loops come apart at steps that are longer than the second."""
+LOOP_TIMESTEP = 0.004
+"""Closed loops come apart at longer steps."""
 MAX_SPRING_PHASE = 1.0
 """The radians of a spring's own oscillation that a step may span."""
 FALLEN_HEIGHT, KNEE_DEPTH = 0.6, 0.6
@@ -34,6 +34,8 @@ class RobotSettings(BodySettings, TerrainSettings):
     motor_strength: Positive = 1
     simplified: bool = False
     whole_body: bool = False
+    longest_step: Positive = 0.01
+    """These two shape a `simplified` robot."""
 
 
 class ServoRobot(Robot):
@@ -151,7 +153,8 @@ class ServoRobot(Robot):
         for pair in spec.pairs:
             spec.delete(pair)
         option = spec.option
-        option.timestep = max(option.timestep, LOOP_TIMESTEP if model.neq else COARSE_TIMESTEP)
+        longest = min(self._settings.longest_step, LOOP_TIMESTEP if model.neq else np.inf)
+        option.timestep = max(option.timestep, longest)
         # A light part on a stiff spring would ring faster than the steps, so it gets more inertia.
         needed = model.jnt_stiffness * (option.timestep / MAX_SPRING_PHASE) ** 2
         lacking = np.maximum(needed - 1 / model.dof_invweight0[model.jnt_dofadr], 0)
