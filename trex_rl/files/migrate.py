@@ -199,10 +199,9 @@ def is_own_checkpoint(
     """
     if saved["rows"] is None:
         return bool(saved["complete"] or (curve and not spent))
-    # A garbled line may differ, but two trainings share the seconds of none.
-    own = {(row["timesteps"], row.get("seconds")) for row in curve}
-    shared = any((row["timesteps"], row.get("seconds")) in own for row in saved["rows"])
-    return shared or bool(spent and not (own and saved["rows"]))
+    # A garbled line may differ, but two trainings share no whole line.
+    shared = any(row in curve for row in saved["rows"])
+    return shared or bool(spent and not (curve and saved["rows"]))
 
 
 def checkpoint_curve(timesteps: int, curve: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
