@@ -7,12 +7,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 import recording
+import yaml
 from helpers import config, lines, plan, rows, run, streams
 
 from trex_rl import Trainer
 from trex_rl.config.schema import Config
 from trex_rl.evaluation.onnx_policy import OnnxPolicy
 from trex_rl.files import migrate
+from trex_rl.files.digests import digest
 
 RELEASED = Path(__file__).with_name("released")
 IDS = json.loads((RELEASED / "ids.json").read_text())
@@ -33,10 +35,17 @@ def test_trials_keep_their_ids(sweep):
 
 
 def test_the_latest_releases_command_names_the_trials_that_it_stored():
-    its_recipe = "joystick.ppo.epochs=3"
-    trials = plan(f"sweep={RELEASED / '18e4230.yaml'}", its_recipe)
-    stored = {folder.name for folder in (RELEASED / "18e4230/trials").iterdir()}
-    assert {trial.record.id for trial in trials} == stored
+    its_recipe = ["joystick.ppo.epochs=3", "joystick.reward.balking=0"]
+    trials = plan(f"sweep={RELEASED / '18e4230.yaml'}", *its_recipe)
+    stored = {folder.name for folder in (RELEASED / "18e4230/trials").glob("*-joystick-*")}
+    assert {trial.record.id for trial in trials if trial.record.stage == "joystick"} == stored
+
+
+@pytest.mark.parametrize("algorithm", ["ppo", "sac"])
+def test_the_latest_releases_go1_recipe_keeps_its_id(algorithm):
+    (folder,) = (RELEASED / "18e4230/trials").glob(f"{algorithm}-go1-*")
+    stored = migrate.config(yaml.safe_load((folder / "config.yaml").read_text()))
+    assert folder.name.endswith(digest([Config.parse(stored).identity(), None, None], 32)[:8])
 
 
 @pytest.mark.parametrize("name", ["go1", "joystick"])

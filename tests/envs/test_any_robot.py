@@ -32,7 +32,7 @@ def test_a_strange_body_stands_on_bent_legs_and_mirrors_its_motion(task, legs, s
     env.qpos[:] = env.robot.pose
     env.commands.set([(0.3, 0.2, 0.1), (0.3, -0.2, -0.1)])
     env.clock.phase[1] = 0.5
-    env._seen[:] = 0
+    env._encoding.take(0 * env.observe())
     for action in 0.03 * np.random.default_rng(0).standard_normal((12, env.model.nu)):
         outcome = env.step(np.array([action, mirror.actions(action)]))
     seen = np.hstack([env.policy_inputs(), env.privileged_observations()])

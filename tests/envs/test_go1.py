@@ -144,7 +144,7 @@ def test_the_clock_quickens_with_the_command_and_restarts_with_the_episode():
     clock = {"hertz": 2, "per_command": 1, "per_error": 0}
     task = started(2, command_seconds=1e6, clock=clock)
     task.commands.before[:] = task.commands.now[:] = [[0, 0, 0], [-1.5, 0, 0]]
-    task._seen = task.observe()
+    task._encoding.take(task.observe())
     stand(task, 10)
     assert task.clock.phase == pytest.approx([2 * 0.2, 3.5 * 0.2])
     task.reset(np.array([1]))
@@ -202,7 +202,7 @@ def test_the_mirror_image_of_a_run_is_a_run_of_the_mirror_image():
     task.commands.before[:] = task.commands.now
     task.clock.phase[1] = 0.5
     task.sim.forward()  # Or the clock would first read the velocities of the reset.
-    task._seen = task.observe()
+    task._encoding.take(task.observe())
     for action in np.random.default_rng(0).normal(0, 0.2, (8, 12)):
         task.step(np.stack([action, acted(action)]))
     own, mirrored = np.hstack([task.policy_inputs(), task.privileged_observations()])

@@ -17,6 +17,8 @@ class PretendGpu(TorchFunctionMode):
         options, name = dict(options or {}), function.__name__
         if function == Tensor.device.__get__:
             return CUDA if on_gpu(arguments[0]) else function(*arguments)
+        if function == Tensor.is_cpu.__get__:
+            return not on_gpu(arguments[0])
         if function in _device._device_constructors():
             wanted = torch.device(options.get("device") or _device.CURRENT_DEVICE or "cpu")
             return placed(function(*arguments, **options | {"device": "cpu"}), wanted)

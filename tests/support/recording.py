@@ -40,7 +40,9 @@ def trajectory(case, terms):
         task._noise[:], task._draw_noise = 0, lambda ids: None
     if hasattr(task, "commands"):
         task.commands.now[:] = task.commands.before[:] = [(0.5, 0.2, -0.3), (0, 0, 0)]
-        task._seen = task.observe() * (name == "go1")
+        task._seen = task.observe() * (name == "go1")  # Where that release kept it.
+        if hasattr(task._encoding, "take"):
+            task._encoding.take(task._seen)
     seen, paid = [], []
     for actions in np.random.default_rng(0).normal(0, 0.2, (STEPS, *task.actions.shape)):
         outcome = task.step(actions)

@@ -32,7 +32,7 @@ def forward(env: "Walk") -> np.ndarray:
 
 def swing(env: "Walk") -> np.ndarray:
     """The foot whose turn it is is in the air, the other is down, and the step is not overdue."""
-    if not env.robot.foot_sensors:
+    if not env.is_biped:
         return np.zeros(env.num_envs, np.float32)
     right, left = env.feet.down.T
     return (right != left) & (left == env.left_was_last) & (env.step_age < 1.25)
@@ -66,6 +66,7 @@ class Walk(LeggedEnv):
         if self.settings.planar and is_planar(self.robot.model):
             self._plane = Plane(self.robot.pose[self.robot.root_qpos])
             self.doubts.append(NOTICE)
+        self.is_biped = len(self.robot.foot_sensors) == 2
         self.step_age, self._swung, self.misstep = np.zeros((3, self.num_envs), np.float32)
         """The time since a foot landed, and how much of it the other has swung, in usual steps."""
         self.left_was_last = np.zeros(self.num_envs, bool)
@@ -81,7 +82,7 @@ class Walk(LeggedEnv):
             self._plane.hold(self.orientation, self.root_velocity, self.root_spin)
         were_down = self.feet.down
         super().sense()
-        if self.robot.foot_sensors:
+        if self.is_biped:
             right, left = (self.feet.down & ~were_down).T
             self.step_age += self.dt / self._step_time
             in_turn = (right != left) & (right == self.left_was_last)
