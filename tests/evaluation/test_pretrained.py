@@ -34,7 +34,11 @@ CASES = {
     },
     "stage=hunting": {"success_rate": (0.99, 1), "episode_length": (0, 175)},
     "stage=hunting stage.prey=fleeing": {"success_rate": (0.9, 1)},
-    "stage=walk": {"mean_forward_velocity": (1, 1.2), "episode_length": (1000, 1000)},
+    "stage=walk": {
+        "mean_forward_velocity": (1, 1.2),
+        "episode_length": (1000, 1000),
+        "gait_symmetry": (0.85, 1),
+    },
 }
 
 
