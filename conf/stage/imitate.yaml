@@ -13,7 +13,7 @@ clip_fps: null         # null is what an .npz states, and else 60
 stiffness: 1.5
 observations: [gyro, gravity, joint_pos, joint_vel, clip]
 privileged: [drift, relative_height, feet_down, clip_errors]
-memory: null           # seconds over which the policy also averages its errors
+memory: 0.1            # seconds over which the policy also averages its errors, or null
 lost_height: 0.3       # it has fallen when its height is off the clip's by this much of its size,
 lost_tilt: 0.8         # or its direction of gravity by this much
 start_noise: 0.02      # radians off the clip at which a joint may start
@@ -49,10 +49,10 @@ reward:
   spin: 0.2
   slip: -0.2
   power: -0.05
-  action_rate: -1.0
+  action_rate: -12.0
 initial_reward:
   fall: -100.0
-  action_rate: -0.2
+  action_rate: -6.0
 
 tuned:
   ppo:
