@@ -59,6 +59,8 @@ tuned:
     num_envs: 1024
     rollout_length: 8
     minibatch_size: 2048
+    hidden: [256, 128]
+    critic_hidden: [256, 128]
     optimiser: soap
     privileged_observations: true
     epochs: 2

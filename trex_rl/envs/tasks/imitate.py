@@ -19,7 +19,7 @@ from trex_rl.envs.terms import gait, joints, trunk
 from trex_rl.errors import BadInputError
 from trex_rl.settings import Fraction, NonNegative, Positive
 
-TIMESTEPS_PER_JOINT = {"more legs": 200_000, "biped": 750_000}
+TIMESTEPS_PER_JOINT = {"more legs": 200_000, "biped": 500_000}
 USUAL_SECONDS = 10
 """A longer clip gets a larger budget, by the root of its length."""
 RETRY_SECONDS = (0.5, 2)
