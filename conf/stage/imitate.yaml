@@ -26,6 +26,7 @@ tests:                 # evaluation runs each
 training:              # what differs while training
   simplified: true     # only legs meet each other
   longest_step: 0.005  # on the joystick's longer steps, a dance is harder than it really is
+  padding: 0.025       # of its size, around the legs: or it learns to graze one with the other
   whole_body: true     # all of it meets the ground, and not only the feet
   lost_height: 0.2
   lost_tilt: 0.6

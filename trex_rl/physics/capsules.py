@@ -10,12 +10,13 @@ from trex_rl.physics.engine.shapes import ROUND
 _COPIED = ("condim", "friction", "priority", "solref", "solimp", "margin")
 
 
-def stand_in_capsules(spec: mujoco.MjSpec) -> None:
+def stand_in_capsules(spec: mujoco.MjSpec, padding: float = 0) -> None:
     """Makes the contacts between links ones that the compiled engine covers.
 
     A moving geom that is no sphere or capsule keeps only the bits of `contype` and `conaffinity`
     by which it meets the ground. A fitted, massless capsule gets those by which it meets other
     links. A bit that serves both stays with the geom, so give each purpose bits of its own.
+    `padding` adds to each radius.
     """
     model = spec.compile()
     moves = np.array([link_of(model, body) != WORLD for body in model.geom_bodyid], bool)
@@ -30,7 +31,7 @@ def stand_in_capsules(spec: mujoco.MjSpec) -> None:
         geom.parent.add_geom(
             type=mjtGeom.mjGEOM_CAPSULE,
             fromto=ends.ravel(),
-            size=(radius, 0, 0),
+            size=(radius + padding, 0, 0),
             contype=contype,
             conaffinity=conaffinity,
             mass=0,

@@ -35,7 +35,8 @@ class RobotSettings(BodySettings, TerrainSettings):
     simplified: bool = False
     whole_body: bool = False
     longest_step: Positive = 0.01
-    """These two shape a `simplified` robot."""
+    padding: NonNegative = 0
+    """These three shape a `simplified` robot."""
 
 
 class ServoRobot(Robot):
@@ -109,7 +110,7 @@ class ServoRobot(Robot):
             )  # fmt: skip
         self._add_servos(spec)
         if settings.simplified:
-            stand_in_capsules(spec)
+            stand_in_capsules(spec, settings.padding * anatomy.size)
         front = anatomy.bearings.trunk_point + anatomy.front @ anatomy.bearings.upright
         self.mouth = root.add_site(name="front", pos=front, group=4).name
         _paint_floor(spec, anatomy.size)
