@@ -45,6 +45,7 @@ def test_a_robot_stands_on_the_course_and_notices_nothing_at_its_edge(stage, kin
 
 def test_training_grows_harder_with_success_and_evaluation_is_the_hardest():
     env = make("balance", "stairs", robots=2, training=True)
+    env.progress = 0
     for fallen, levels in [([0, 0], [1, 1]), ([0, 1], [2, 0]), ([0, 1], [3, 0])]:
         env.step(np.zeros((2, env.model.nu)))
         env.fallen[:] = fallen
@@ -53,8 +54,32 @@ def test_training_grows_harder_with_success_and_evaluation_is_the_hardest():
     assert make("balance", "stairs").ground.levels == [5]
     resumed = config("stage=balance", "stage.terrain=stairs").stage.make(streams(2), True)
     resumed.restore_curriculum(env.curriculum())
+    resumed.progress = 0
     resumed.reset(np.arange(2))
     assert list(resumed.ground.levels) == [4, 1]
+
+
+@pytest.mark.parametrize(("progress", "due"), [(0.35, 3), (0.6, 5), (1, 5)])
+def test_half_of_the_episodes_keep_up_with_the_budget(progress, due):
+    env = make("balance", "stairs", robots=200, training=True)
+    env.progress = progress
+    env.reset(np.arange(200))
+    assert set(env.ground.levels) == {1, due}
+    assert np.mean(env.ground.levels == due) == pytest.approx(0.5, abs=0.1)
+
+
+@pytest.mark.parametrize("legs", [2, 4])
+def test_a_biped_that_sees_the_ground_bends_its_knees_further_on_any_terrain(tmp_path, legs):
+    (file := tmp_path / "robot.xml").write_text(creature(legs))
+
+    def reach(*overrides):
+        stage = config("stage=joystick", f"stage.model={file}", *overrides).stage
+        return stage.make(streams(1)).robot.servos.up
+
+    seeing = reach("stage.height_scan=true")
+    assert (seeing > reach()).sum() == (2 if legs == 2 else 0)
+    assert list(reach("stage.height_scan=true", "stage.terrain=stairs")) == list(seeing)
+    assert set(reach("stage.height_scan=true", "stage.action_range=0.5")) == {0.5}
 
 
 @pytest.mark.parametrize(("kind", "whole"), [("stairs", True), ("rough", False)])

@@ -89,7 +89,7 @@ def _findings(task: Joystick) -> Iterator[str]:
             twin = ("+" if signs[index] > 0 else "-") + body.names[twins[index]]
         yield (
             f"{name:{width}} {body.angles[index]:z6.2f} {body.kp[index]:7.4g} "
-            f"{body.kd[index]:6.3g} {body.action_range[index]:13.2f} "
+            f"{body.kd[index]:6.3g} {task.robot.servos.up[index]:13.2f} "
             f"{body.torque_limits[index]:7.4g} {body.motor_speeds[index]:6.3g}  {twin}"
         )
     for joint, (leader, _) in body.skeleton.followers.items():

@@ -48,7 +48,6 @@ def once(term: Term) -> Term:
 class LeggedSettings(TerrainSettings):
     observations: Names | None = None
     """None is the task's own list."""
-    height_scan: bool = False
 
 
 class LeggedEnv(BodyState, Task):
@@ -143,7 +142,8 @@ class LeggedEnv(BodyState, Task):
         self.qpos[ids] = self.robot.pose
         if not self.ground.is_flat:
             draws = self.streams.uniform(ids, 0, 1)
-            self.origin[ids] += self.ground.begin(ids, draws, self.training)
+            progress = self.progress if self.training else None
+            self.origin[ids] += self.ground.begin(ids, draws, progress)
 
     def step(self, actions: np.ndarray, active: np.ndarray | None = None) -> Outcome:
         clip, self.previous_actions = self.robot.action_clip, self.actions

@@ -20,6 +20,9 @@ STEPS = 4
 TREAD_PER_RISE = 3
 BUMPS, BUMP_MARGIN = 64, 12
 """Along a tile, and beyond each of its edges."""
+HARDEST_FROM = 0.55
+"""The fraction of the budget by which half of all episodes are at the hardest level, earned or
+not. Evaluation is there, and a biped would seldom get so far."""
 GAITS = {"flat": (0, 1), "slopes": (0, 1), "rough": (0.7, 1), "stairs": (1.1, 0.75)}
 """The extra lift of a foot in bumps or steps, and a factor on the rate of strides."""
 
@@ -35,6 +38,7 @@ class TerrainSettings(PhysicsSettings):
     rough: Fraction = 1
     ground_seed: Whole = 0
     heights_from_floor: bool = False
+    height_scan: bool = False
 
 
 class Terrain:
@@ -101,12 +105,15 @@ class Terrain:
         change = np.where(succeeded, 1, -1) * (self.levels[ids] > 0)
         self.earned[ids] = np.clip(self.earned[ids] + change, 1, self._settings.terrain_levels)
 
-    def begin(self, ids: np.ndarray, draws: np.ndarray, training: bool) -> np.ndarray:
-        """Returns how far from the robot's pose new episodes start.
+    def begin(self, ids: np.ndarray, draws: np.ndarray, progress: float | None) -> np.ndarray:
+        """Returns how far from the robot's pose new episodes start. Only training has a `progress`.
 
         That is at a tile's edge, with its middle along +x, and on rough ground above every bump.
         """
-        level = self.earned[ids] if training else self._settings.terrain_levels
+        level = top = self._settings.terrain_levels
+        if progress is not None:
+            due = min(int(top * progress / HARDEST_FROM), top) * (draws < self._settings.rough / 2)
+            level = np.maximum(self.earned[ids], due)
         self.levels[ids] = level * (draws < self._settings.rough)
         self.moved_back[ids] = 0
         edges = self._centres(self.levels[ids]) - (0.49 * self.period, 0)

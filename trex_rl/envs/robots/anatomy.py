@@ -228,6 +228,13 @@ class Anatomy:
                 "stage.action_range bounds their targets, and stage.locked holds them still."
             )
 
+    @property
+    def knees(self) -> np.ndarray:
+        """Whether a driven joint is the second of its leg that swings the foot ahead."""
+        pitching = set(np.compress(self.pitching, self.joints))
+        swinging = ([joint for joint in leg.joints if joint in pitching] for leg in self.legs)
+        return np.isin(self.joints, [joint for own in swinging for joint in own[1:2]])
+
     def _left_open(self, given: float | Mapping[str, float] | None) -> dict[str, int]:
         """The driven joints that a key gives no value for."""
         covered = given if isinstance(given, Mapping) else self.names if given else ()

@@ -22,6 +22,8 @@ LOOP_TIMESTEP = 0.004
 MAX_SPRING_PHASE = 1.0
 """The radians of a spring's own oscillation that a step may span."""
 FALLEN_HEIGHT, KNEE_DEPTH = 0.6, 0.6
+CLIMBING_KNEE = 1.6
+"""A factor on the action range, within which a biped could not lift a foot onto a stair."""
 LEG_BITS = 29
 FOOT_MARK = (1, 0.1, 0.9, 1)
 _NET_FORCE = (1 << int(mujoco.mjtConDataField.mjCONDATA_FORCE), 3, 1)
@@ -57,7 +59,11 @@ class ServoRobot(Robot):
         self.trunk_offset = anatomy.bearings.trunk_point
         self.trunk_body = anatomy.skeleton.trunk
         self.backlash = anatomy.backlash
-        self.servos = Servos(anatomy.neutral, anatomy.action_range, anatomy.action_range)
+        reach = anatomy.action_range
+        # Not by the terrain, which a trained policy may change.
+        if settings.height_scan and len(anatomy.legs) == 2 and settings.action_range is None:
+            reach = np.where(anatomy.knees, CLIMBING_KNEE, 1) * reach
+        self.servos = Servos(anatomy.neutral, reach, reach)
         self.pose_weights = np.where(anatomy.pitching, 0.1, 1)
 
     @property
