@@ -240,10 +240,10 @@ def test_capsules_stand_in_between_links_and_change_nothing_else(foot):
             2,
         )
         assert 0.6 < capsule.rbound / geom.rbound < 1.1
+        assert np.linalg.norm(capsule.pos - geom.pos) < 0.02
     stand_in_capsules(padded := tangled(foot), padding=0.01)
     gained = padded.compile().geom_rbound - model.geom_rbound
     assert gained[gained != 0] == pytest.approx([0.01] * 3)
-        assert np.linalg.norm(capsule.pos - geom.pos) < 0.02
 
 
 def test_vectors_of_eight_lanes_agree_too(monkeypatch):
