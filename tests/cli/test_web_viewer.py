@@ -80,6 +80,7 @@ def choose(page, label, option):
 def test_the_robot_follows_the_browser_and_waits_when_it_goes(browser):
     with serving("pretrained", "stage=go1") as (process, address):
         with opened(browser, address) as page:
+            control(page, "Push, m/s").fill("4")  # Early, since the page throttles what is typed.
             for wanted in (1.0, -0.6):
                 control(page, "Ahead, m/s").fill(str(wanted))
                 expect(page.locator("#status")).to_contain_text(f"{wanted:+.1f} ahead +0.0 left")
@@ -89,7 +90,6 @@ def test_the_robot_follows_the_browser_and_waits_when_it_goes(browser):
             press(page, "Pause")
             expect(page.locator("#status")).to_contain_text("paused")
             paused_at = seconds(page)
-            control(page, "Push, m/s").fill("4")
             press(page, "Left")
             press(page, "Step")
             expect(page.locator("#status")).to_contain_text(f"{paused_at + 0.02:.2f} s")
