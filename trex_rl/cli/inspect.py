@@ -13,6 +13,7 @@ from contextlib import closing
 from pathlib import Path
 
 import imageio_ffmpeg
+import numpy as np
 from PIL import Image
 
 from trex_rl.cli.options import add_overrides
@@ -82,6 +83,7 @@ def _findings(task: Joystick) -> Iterator[str]:
     for name, (ahead, left, _), phase in zip(feet, body.soles, gait.offsets, strict=True):
         yield f"{name:{width}} {ahead:6.2f} {left:6.2f} {phase:6.2f}"
     yield f"\n{'joints':{width}}   pose      kp     kd  action_range  torque  speed  mirror"
+    reach = np.asarray(task.robot.servos.up)
     for index, name in enumerate(body.names):
         twin = "none"
         if body.mirror and task.symmetry:
@@ -89,7 +91,7 @@ def _findings(task: Joystick) -> Iterator[str]:
             twin = ("+" if signs[index] > 0 else "-") + body.names[twins[index]]
         yield (
             f"{name:{width}} {body.angles[index]:z6.2f} {body.kp[index]:7.4g} "
-            f"{body.kd[index]:6.3g} {task.robot.servos.up[index]:13.2f} "
+            f"{body.kd[index]:6.3g} {reach[index]:13.2f} "
             f"{body.torque_limits[index]:7.4g} {body.motor_speeds[index]:6.3g}  {twin}"
         )
     for joint, (leader, _) in body.skeleton.followers.items():
