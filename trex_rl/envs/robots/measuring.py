@@ -31,6 +31,12 @@ def own_geoms(model: mujoco.MjModel) -> np.ndarray:
     return model.body_rootid[model.geom_bodyid] == model.jnt_bodyid[root_joint(model)]
 
 
+def solid_geoms(model: mujoco.MjModel) -> list[int]:
+    """The robot's own that collide by their bits, and not only in a listed pair."""
+    solid = (model.geom_contype | model.geom_conaffinity) > 0
+    return np.flatnonzero(solid & own_geoms(model)).tolist()
+
+
 def fixed_geoms(model: mujoco.MjModel) -> np.ndarray:
     return model.body_weldid[model.geom_bodyid] == 0
 

@@ -4,7 +4,7 @@ import mujoco
 import numpy as np
 
 from trex_rl.envs.geometry import dot, unit
-from trex_rl.envs.robots.measuring import own_geoms, root_joint, starting_pose
+from trex_rl.envs.robots.measuring import root_joint, solid_geoms, starting_pose
 from trex_rl.envs.robots.shapes import hull
 
 TOLERANCE = 1e-6
@@ -22,10 +22,10 @@ def is_planar(model: mujoco.MjModel) -> bool:
     kinds, sideways = model.jnt_type[own], np.abs(data.xaxis[own, 1])
     turns = (kinds == mujoco.mjtJoint.mjJNT_HINGE) & (sideways > 1 - TOLERANCE)
     slides = (kinds == mujoco.mjtJoint.mjJNT_SLIDE) & (sideways < TOLERANCE)
-    solid = np.flatnonzero(own_geoms(model) & ((model.geom_contype | model.geom_conaffinity) > 0))
-    if not ((turns | slides).all() and len(solid)):
+    solid = solid_geoms(model)
+    if not ((turns | slides).all() and solid):
         return False
-    points = np.vstack([hull(model, data, geom)[0] for geom in solid.tolist()])
+    points = np.vstack([hull(model, data, geom)[0] for geom in solid])
     return bool(np.ptp(points[:, 1]) < TOLERANCE)
 
 

@@ -4,7 +4,7 @@ import mujoco
 import numpy as np
 
 from trex_rl.envs.geometry import directions, dot, length, unit
-from trex_rl.envs.robots.measuring import own_geoms
+from trex_rl.envs.robots.measuring import solid_geoms
 
 _KINDS = mujoco.mjtGeom
 _CORNERS = 2.0 * np.indices((2, 2, 2)).reshape(3, -1).T - 1
@@ -69,8 +69,7 @@ class Underside:
     def __init__(self, model: mujoco.MjModel) -> None:
         data, owners, points, radii = mujoco.MjData(model), [], [], []
         mujoco.mj_kinematics(model, data)
-        solid = own_geoms(model) & ((model.geom_contype | model.geom_conaffinity) > 0)
-        for geom in np.flatnonzero(solid).tolist():
+        for geom in solid_geoms(model):
             body, (every, radius) = model.geom_bodyid[geom], hull(model, data, geom)
             outermost = every[np.unique((every @ _BALL.T).argmax(0))]
             points.append((outermost - data.xpos[body]) @ data.xmat[body].reshape(3, 3))

@@ -7,7 +7,7 @@ import numpy as np
 from trex_rl.envs.geometry import length
 from trex_rl.envs.legged import Term
 from trex_rl.envs.scores import Scores
-from trex_rl.envs.terms import gait, joints, trunk
+from trex_rl.envs.terms import effort, gait, joints, trunk
 from trex_rl.envs.terms.tracking import while_still
 
 BELL_WIDTH = 0.35
@@ -67,12 +67,12 @@ TERMS: dict[str, Term] = {
     ),
     "off_beat": gait.off_beat,
     "foot_path": foot_path,
-    "slip": lambda env: gait.slip(env) / env.speed_unit / env.feet.down.shape[1],
+    "slip": effort.slip,
     "narrow": narrow,
     "posture": joints.posture,
     "stand_still": while_still(lambda env: np.abs(env.joint_speeds).mean(1)),
-    "power": lambda env: env.specific_power() / env.speed_unit,
-    "action_rate": lambda env: joints.action_rate(env) / env.model.nu,
+    "power": effort.power,
+    "action_rate": effort.action_rate,
     "action_size": joints.action_size,
 }
 

@@ -14,7 +14,7 @@ from trex_rl.envs.robots.robot import FallLimits, Robot
 from trex_rl.envs.robots.shapes import Underside
 from trex_rl.envs.sim_to_real import SimToReal, SimToRealSettings
 from trex_rl.envs.task import Goal, Motion
-from trex_rl.envs.terms import gait, joints, trunk
+from trex_rl.envs.terms import effort, trunk
 from trex_rl.errors import BadInputError
 from trex_rl.settings import Fraction, Positive, Span
 
@@ -76,10 +76,10 @@ class Getup(SimToReal):
         "in_pose": in_pose,
         "still": still,
         "haste": haste,
-        "slip": lambda env: gait.slip(env) / env.speed_unit / env.feet.down.shape[1],
+        "slip": effort.slip,
         "spin": lambda env: trunk.spin(env) * env.size,
-        "power": lambda env: env.specific_power() / env.speed_unit,
-        "action_rate": lambda env: joints.action_rate(env) / env.model.nu,
+        "power": effort.power,
+        "action_rate": effort.action_rate,
     }
     metric_goals: dict[str, Goal] = {  # type: ignore[misc]
         "seconds_down": "min", "falls": "min", "joint_speed": "min",

@@ -15,7 +15,7 @@ from trex_rl.envs.robots.servo_robot import ServoRobot
 from trex_rl.envs.sim_to_real import SimToReal, SimToRealSettings
 from trex_rl.envs.symmetry import Mirror
 from trex_rl.envs.task import Goal, Motion, Outcome
-from trex_rl.envs.terms import gait, joints, trunk
+from trex_rl.envs.terms import effort, trunk
 from trex_rl.errors import BadInputError
 from trex_rl.settings import Fraction, NonNegative, Positive
 
@@ -73,9 +73,9 @@ class Imitate(SimToReal):
         "height": _closeness("height", 0.08),
         "velocity": _closeness("velocity", 0.4),
         "spin": _closeness("spin", 1.2),
-        "slip": lambda env: gait.slip(env) / env.speed_unit / env.feet.down.shape[1],
-        "power": lambda env: env.specific_power() / env.speed_unit,
-        "action_rate": lambda env: joints.action_rate(env) / env.model.nu,
+        "slip": effort.slip,
+        "power": effort.power,
+        "action_rate": effort.action_rate,
     }
     metric_goals: dict[str, Goal] = {  # type: ignore[misc]
         "imitation": "max", "body_error": "min", "joint_error": "min", "falls": "min",
