@@ -190,3 +190,9 @@ def test_settings_that_the_policy_carries_are_ranked_together():
     slow, quick = (each.record for each in plan("stage=go1", "stage.clock.hertz=2,3", "seed=0"))
     assert slow.id != quick.id
     assert slow.evaluated == quick.evaluated
+
+
+@pytest.mark.parametrize(("wanted", "filmed"), [("null", 3), (0, 0), (2, 2), (9, 3)])
+def test_only_short_evaluations_are_filmed_during_training(wanted, filmed):
+    first, *_ = plan("evaluation.during=3", f"video.during={wanted}")
+    assert first.config.videos_during == filmed

@@ -115,6 +115,12 @@ class Config(Settings):
         references = [self.algorithm.name, *self.stage.weighted_terms.values()]
         return (*self.stage.task_modules, *modules_of(references))
 
+    @property
+    def videos_during(self) -> int:
+        """How many of the short evaluations are filmed."""
+        wanted, most = self.video.during, self.evaluation.during
+        return most if wanted is None else min(wanted, most)
+
     def with_stage(self, stage: Stage) -> "Config":
         return self.model_copy(update={"stage": stage})
 

@@ -91,11 +91,12 @@ class _Probe:
         rows = min(getattr(config.algorithm, "replay_size", 0), config.timesteps)
         video, video_size = self._film(config, policy) if config.video.enabled else (0, 0)
         during, weights = config.evaluation.during, sum(each.nbytes for each in tensors.values())
+        videos = 1 + config.videos_during
         return Cost(
             step=step,
-            aside=setting_up + evaluation * (1 + during / 2) + video * (1 + during),
+            aside=setting_up + evaluation * (1 + during / 2) + video * videos,
             evaluation=evaluation,
-            size=weights + len(policy) + video_size * (1 + during),
+            size=weights + len(policy) + video_size * videos,
             earlier_checkpoint=weights + (0 if replay is None else rows * replay[0].nbytes),
         )
 

@@ -38,8 +38,7 @@ class Assessment:
         means = trainer.evaluation(INTERMEDIATE_EPISODES, Purpose.PRUNING).means()
         columns: dict[str, Any] = {f"eval/{name}": value for name, value in means.items()}
         name, count = f"{VIDEOS}/{trainer.timesteps}.mp4", self._config.evaluation.during
-        filmed = count if self._config.video.during is None else self._config.video.during
-        turns = np.linspace(0, count + 1, min(filmed, count) + 2)[1:-1].round()
+        turns = np.linspace(0, count + 1, self._config.videos_during + 2)[1:-1].round()
         is_due = int(trainer.progress * (count + 1)) in turns
         return columns | ({"video": name} if is_due and self.film(policy, name) else {})
 
