@@ -30,7 +30,7 @@ def results(function, inputs, twice):
 def test_products_of_any_shape_are_torchs_and_write_nothing_else(monkeypatch, lanes):
     monkeypatch.setattr(products, "LANES", lanes)
     torch.manual_seed(0)
-    for rows, depth, columns, flags in torch.randint(1, 150, (200, 4)).tolist():
+    for rows, depth, columns, flags in torch.randint(1, 600, (200, 4)).tolist():
         left = torch.randn(depth, rows).T if flags & 1 else torch.randn(rows, depth + 3)[:, :depth]
         right = torch.randn(columns, depth).T if flags & 2 else torch.randn(depth, columns)
         bias, gate = torch.randn(columns), torch.randn(rows, columns)
@@ -39,7 +39,7 @@ def test_products_of_any_shape_are_torchs_and_write_nothing_else(monkeypatch, la
         room = torch.full((rows + 2, columns), 7.0)
         options = bias if flags & 4 else None, bool(flags & 8), gate if flags & 16 else None
         found = products.product(left, right, *options, out=room[1:-1])
-        torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
+        torch.testing.assert_close(found, expected, atol=2e-4, rtol=1e-4)
         assert (room[[0, -1]] == 7).all()
 
 

@@ -1,14 +1,15 @@
 """A matrix product for small networks, in LLVM's IR.
 
-A tile of the result stays in registers while the inner dimension is summed. Nothing is packed
-first, and the bias and the ReLU need no passes of their own. Each entry is summed in one order, so
-a row's result does not depend on the rows around it.
+A tile of the result stays in registers while the inner dimension is summed, and the bias and the
+ReLU need no passes of their own. Each entry is summed in one order, so a row's result does not
+depend on the rows around it.
 """
 
 import ctypes
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from typing import Any, NamedTuple
 
 from llvmlite import ir
 
@@ -18,6 +19,17 @@ _FLOAT, _INDEX, _POINTER = ir.FloatType(), ir.IntType(64), ir.PointerType()
 _LANE = ir.IntType(32)
 TILES = {16: (6, 4), 8: (6, 2)}
 """For each number of lanes, the rows and the vectors of a tile that just fits the registers."""
+PANEL_FLOATS = 4096
+"""Of the right matrix, copied side by side so that they stay in the first cache."""
+CACHED_ROWS = 240
+"""Of the left matrix, which stay in the second cache while every panel passes."""
+Masks = list[ir.Value | None]
+"""For each vector of a tile's row, the lanes that are within the matrix, or None for all."""
+
+
+class _Span(NamedTuple):
+    start: ir.Value
+    size: ir.Value
 
 
 @cache
@@ -37,70 +49,92 @@ class _Product:
         self._left, self._right, self._result, self._bias, self._gate = matrices
         """A `bias` may be null. So may the `gate`, which zeroes the result where it is zero."""
         self._ir = builder = ir.IRBuilder(function.append_basic_block())
-        height, widest = TILES[lanes]
-        with self._loop(self._columns, widest * lanes) as column:
-            left_over = builder.sub(self._columns, column)
-            needed = builder.udiv(builder.add(left_over, _INDEX(lanes - 1)), _INDEX(lanes))
-            needed = self._least(needed, _INDEX(widest))
-            for vectors in range(1, widest + 1):
-                with builder.if_then(builder.icmp_signed("==", needed, _INDEX(vectors))):
-                    in_last = builder.sub(left_over, _INDEX((vectors - 1) * lanes))
-                    with self._loop(self._rows, height) as row:
-                        self._tile(row, height, column, vectors, self._first_lanes(in_last))
+        self._height, self._widest = TILES[lanes]
+        depth = PANEL_FLOATS // (self._widest * lanes)
+        self._panel = builder.alloca(self._vector, depth * self._widest)
+        with (
+            self._spans(self._depth, depth) as steps,
+            self._spans(self._rows, CACHED_ROWS) as rows,
+            self._spans(self._columns, self._widest * lanes) as columns,
+        ):
+            needed = builder.udiv(builder.add(columns.size, _INDEX(lanes - 1)), _INDEX(lanes))
+            for width in range(1, self._widest + 1):
+                with builder.if_then(builder.icmp_signed("==", needed, _INDEX(width))):
+                    in_last = builder.sub(columns.size, _INDEX((width - 1) * lanes))
+                    masks = [None] * (width - 1) + [self._first_lanes(in_last)]
+                    self._pack(steps, columns.start, masks)
+                    with self._loop(rows.size, self._height) as row:
+                        self._tile(builder.add(rows.start, row), steps, columns.start, masks)
         builder.ret_void()
 
-    def _tile(
-        self, row: ir.Value, height: int, column: ir.Value, width: int, mask: ir.Value
-    ) -> None:
+    def _pack(self, steps: _Span, column: ir.Value, masks: Masks) -> None:
+        with self._loop(steps.size, 1) as step:
+            row = self._ir.add(steps.start, step)
+            places = self._places(self._right, row, self._right_down, column, len(masks))
+            for index, values in enumerate(map(self._load, places, masks)):
+                self._ir.store(values, self._in_panel(step, index))
+
+    def _tile(self, row: ir.Value, steps: _Span, column: ir.Value, masks: Masks) -> None:
         """Past the last row, that row is worked out again."""
-        builder, zero = self._ir, self._vector(None)
+        builder, zero, width = self._ir, self._vector(None), len(masks)
         last = builder.sub(self._rows, _INDEX(1))
-        rows = [self._least(builder.add(row, _INDEX(each)), last) for each in range(height)]
-        masks = [None] * (width - 1) + [mask]
+        rows = [self._least(builder.add(row, _INDEX(each)), last) for each in range(self._height)]
         with builder.goto_entry_block():
             sums = [[builder.alloca(self._vector) for _ in masks] for _ in rows]
 
-        def places(matrix: ir.Value, row: ir.Value, stride: ir.Value) -> list[ir.Value]:
-            start = self._at(matrix, builder.add(builder.mul(row, stride), column))
-            return [self._at(start, _INDEX(each * self._lanes)) for each in range(width)]
+        def places(matrix: ir.Value, row: ir.Value) -> list[ir.Value]:
+            return self._places(matrix, row, self._columns, column, width)
 
-        def load(matrix: ir.Value, row: ir.Value, stride: ir.Value) -> list[ir.Value]:
-            return list(map(self._load, places(matrix, row, stride), masks))
-
-        def update(
-            row: list[ir.Value], how: Callable[..., ir.Value], *others: list[ir.Value]
-        ) -> None:
-            for total, *values in zip(row, *others, strict=True):
-                builder.store(how(builder.load(total), *values), total)
+        def update(how: Callable[..., ir.Value], matrix: ir.Value = None, row: Any = None) -> None:
+            """Each sum, with the matrix's entry in its place or in the given row."""
+            for own, each in zip(sums, rows, strict=True):
+                others = [map(self._load, places(matrix, row or each), masks)] if matrix else []
+                for total, *values in zip(own, *others, strict=True):
+                    builder.store(how(builder.load(total), *values), total)
 
         def where_positive(values: ir.Value, tested: ir.Value | None = None) -> ir.Value:
             """A NaN passes, so that a divergence shows."""
             return builder.select(builder.fcmp_unordered(">", tested or values, zero), values, zero)
 
-        for own in sums:
-            update(own, lambda _: zero)
-        with builder.if_then(builder.icmp_unsigned("!=", self._bias, _POINTER(None))):
-            for own in sums:
-                update(own, lambda _, bias: bias, load(self._bias, _INDEX(0), _INDEX(0)))
-        starts = [self._at(self._left, builder.mul(each, self._left_down)) for each in rows]
-        with self._loop(self._depth, 1) as step:
-            rights, along = (
-                load(self._right, step, self._right_down),
-                builder.mul(step, self._left_along),
-            )
+        update(lambda _: zero)
+        with builder.if_else(builder.icmp_signed("==", steps.start, _INDEX(0))) as (first, later):
+            with first, builder.if_then(builder.icmp_unsigned("!=", self._bias, _POINTER(None))):
+                update(lambda _, bias: bias, self._bias, _INDEX(0))
+            with later:
+                update(lambda _, so_far: so_far, self._result)
+        left = self._at(self._left, builder.mul(steps.start, self._left_along))
+        starts = [self._at(left, builder.mul(each, self._left_down)) for each in rows]
+        with self._loop(steps.size, 1) as step:
+            rights = [builder.load(self._in_panel(step, index)) for index in range(width)]
+            along = builder.mul(step, self._left_along)
             for own, start in zip(sums, starts, strict=True):
                 left = self._everywhere(builder.load(self._at(start, along), typ=_FLOAT))
-                update(own, self._add_product, [left] * width, rights)
-        with builder.if_then(builder.icmp_signed("!=", self._rectify, _INDEX(0))):
-            for own in sums:
-                update(own, where_positive)
-        with builder.if_then(builder.icmp_unsigned("!=", self._gate, _POINTER(None))):
-            for own, each in zip(sums, rows, strict=True):
-                update(own, where_positive, load(self._gate, each, self._columns))
+                for total, right in zip(own, rights, strict=True):
+                    builder.store(self._add_product(builder.load(total), left, right), total)
+        is_done = builder.icmp_signed("==", builder.add(steps.start, steps.size), self._depth)
+        with builder.if_then(is_done):
+            with builder.if_then(builder.icmp_signed("!=", self._rectify, _INDEX(0))):
+                update(where_positive)
+            with builder.if_then(builder.icmp_unsigned("!=", self._gate, _POINTER(None))):
+                update(where_positive, self._gate)
         for own, each in zip(sums, rows, strict=True):
-            targets = places(self._result, each, self._columns)
-            for total, target, lanes in zip(own, targets, masks, strict=True):
+            for total, target, lanes in zip(own, places(self._result, each), masks, strict=True):
                 self._store(builder.load(total), target, lanes)
+
+    def _places(
+        self, matrix: ir.Value, row: ir.Value, stride: ir.Value, column: ir.Value, width: int
+    ) -> list[ir.Value]:
+        start = self._at(matrix, self._ir.add(self._ir.mul(row, stride), column))
+        return [self._at(start, _INDEX(each * self._lanes)) for each in range(width)]
+
+    def _in_panel(self, step: ir.Value, index: int) -> ir.Value:
+        place = self._ir.add(self._ir.mul(step, _INDEX(self._widest)), _INDEX(index))
+        return self._ir.gep(self._panel, [place])
+
+    @contextmanager
+    def _spans(self, end: ir.Value, size: int) -> Iterator[_Span]:
+        with self._loop(end, size) as start:
+            yield _Span(start, self._least(self._ir.sub(end, start), _INDEX(size)))
 
     @contextmanager
     def _loop(self, end: ir.Value, stride: int) -> Iterator[ir.Value]:
