@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from trex_rl.deploy.graph import in_robot_units, readings_of
 from trex_rl.envs.observations.body import scan_grid
 from trex_rl.envs.robots.servo_robot import ServoRobot, finished_model
 from trex_rl.envs.sim_to_real import SimToReal
@@ -24,6 +23,8 @@ def deploy_files(stage: Stage, policy: bytes) -> dict[str, bytes]:
     """By their paths in the trial's folder. Only a policy for a robot's file has any."""
     if not (issubclass(stage.task_class, SimToReal) and stage.model_file):
         return {}
+    from trex_rl.deploy.graph import in_robot_units  # ONNX is slow to load.
+
     streams = Streams.spawn(range(1), 0, Purpose.EVALUATION)
     with stage.unpacked() as own, closing(own.with_archive(None).make(streams)) as task:
         assert isinstance(task, SimToReal)
@@ -84,6 +85,8 @@ def _finite(values: np.ndarray) -> list[float | None]:
 
 def _checked_examples(task: SimToReal, policy: bytes, deployed: bytes) -> list[dict[str, Any]]:
     """The first steps of an episode, in which the deployed policy has to act as the trained one."""
+    from trex_rl.deploy.graph import readings_of
+
     trained, session, examples = OnnxPolicy(policy), session_of(deployed), []
     state = np.zeros((1, session.get_inputs()[-1].shape[1]), np.float32)
     for _ in range(EXAMPLE_STEPS):

@@ -7,7 +7,6 @@ from contextlib import closing
 import numpy as np
 import torch
 
-from trex_rl.agents.export import export_policy
 from trex_rl.agents.policy import Policy
 from trex_rl.config.schema import Config
 from trex_rl.envs.gym_task import GymTask
@@ -22,6 +21,8 @@ TOLERANCE, RELATIVE_TOLERANCE = 1e-4, 5e-3
 
 
 def exported(policy: Policy, config: Config, spec: EnvSpec, **metadata: str) -> bytes:
+    from trex_rl.agents.export import export_policy  # ONNX is slow to load.
+
     settings = config.algorithm
     about = {"algorithm": settings.family or settings.name, "stage": config.stage.name}
     about |= {"joints": json.dumps(spec.joints)} if spec.joints else {}
