@@ -12,18 +12,25 @@ from helpers import config, lines, plan, rows, run, streams
 
 from trex_rl import Trainer
 from trex_rl.config.schema import Config
+from trex_rl.envs.tasks.joystick import JoystickSettings
 from trex_rl.evaluation.onnx_policy import OnnxPolicy
 from trex_rl.files import migrate
 from trex_rl.files.digests import digest
 
 RELEASED = Path(__file__).with_name("released")
 IDS = json.loads((RELEASED / "ids.json").read_text())
+JOYSTICK = {
+    "cadence": 1, "step_height": 1, "trunk_height": 0.96,
+    "privileged": JoystickSettings.model_fields["privileged"].default,
+}  # fmt: skip
+"""What a stored joystick trial has, where today's recipe differs."""
 
 
 @pytest.mark.parametrize("case", recording.CASES)
 def test_stored_policies_see_and_are_paid_what_they_were(case):
     with np.load(RELEASED / "trajectories.npz") as recorded:
-        for part, found in recording.trajectory(case, recorded[f"{case}/terms"]).items():
+        keys = JOYSTICK if case == "joystick" else {}
+        for part, found in recording.trajectory(case, recorded[f"{case}/terms"], **keys).items():
             expected = recorded[f"{case}/{part}"]
             np.testing.assert_allclose(found, expected, rtol=1e-3, atol=1e-3, err_msg=part)
 
@@ -35,8 +42,17 @@ def test_trials_keep_their_ids(sweep):
 
 
 def test_the_latest_releases_command_names_the_trials_that_it_stored():
-    its_recipe = ["joystick.ppo.epochs=3", "joystick.reward.balking=0"]
-    trials = plan(f"sweep={RELEASED / '18e4230.yaml'}", *its_recipe)
+    its_recipe = (
+        "ppo.epochs=3 ppo.gamma=0.965 ppo.final_entropy_fraction=1 cadence=1 step_height=1 "
+        "trunk_height=0.96 training.push_speed=[0.2,0.8] "
+        "initial_reward=null initial_reward={alive:4.5,fall:-150,off_beat:-3,foot_path:-4,"
+        "power:-0.1,action_rate:-0.3,slip:-0.1} "
+        "reward={alive:2.5,fall:-300,power:-0.5,action_rate:-1.5,lag:0} "
+        "privileged=[planar_velocity,mean_velocity,velocity,gravity,feet_down,"
+        "relative_foot_heights,relative_height]"
+    )
+    overrides = [f"joystick.{each}" for each in its_recipe.split()]
+    trials = plan(f"sweep={RELEASED / '18e4230.yaml'}", *overrides)
     stored = {folder.name for folder in (RELEASED / "18e4230/trials").glob("*-joystick-*")}
     assert {trial.record.id for trial in trials if trial.record.stage == "joystick"} == stored
 

@@ -10,14 +10,14 @@ gate:
 
 gait: null             # the phase of each foot, in cycles
 hertz: null            # strides a second
-cadence: 1             # a factor on that rate
-step_height: 1         # a factor on how high the feet are lifted
+cadence: 0.92          # a factor on that rate
+step_height: 0.8       # a factor on how high the feet are lifted
 
 # What the policy sees, and what the critic sees besides. Your own are module:function.
 observations: [gyro, gravity, joint_pos, joint_vel, command]
 privileged: [
   planar_velocity, mean_velocity, velocity, gravity, feet_down, relative_foot_heights,
-  relative_height,
+  relative_height, lag,
 ]
 clock: null            # {hertz, per_command, per_error} in place of the gait's own clock
 encoder:               # what the policy works out for itself
@@ -42,7 +42,7 @@ whole_first_command: false  # no part of an episode's first command is zero
 
 start: {angles: 0.02, place: 0, heading: 0, speed: 0}  # off the pose: rad, m, degrees, m/s and rad/s
 scores: tracking       # the terms and metrics; playground is the Go1's
-trunk_height: 0.96     # of its height in the pose; the height term allows 0.05 either way
+trunk_height: 1.0      # of its height in the pose; the height term allows 0.05 either way
 stumbling_speed: 0.25  # m/s above which a robot that should stand takes steps
 stands_from: 0.4       # until this fraction of the budget it always steps, so that it learns to
 fallen_tilt: null      # degrees; null is 60
@@ -55,18 +55,18 @@ training:              # what differs while training
   command_seconds: 3
   standing: 0.28
   pushed: 0.7
-  push_speed: [0.2, 0.8]
+  push_speed: [0.25, 0.9]
   randomised: 1
   noise: 1
 
 reward:
-  alive: 2.5
-  fall: -300.0
+  alive: 4.0
+  fall: -700.0
   linear: 2.0
   angular: 1.0
   linear_error: -1.5
   yaw_error: -0.6
-  balking: -6.0
+  lag: -6.0
   tilt: -6.0
   rocking: -0.1
   height: -5.0
@@ -76,12 +76,13 @@ reward:
   narrow: -10.0
   posture: -0.7
   stand_still: -0.2
-  power: -0.5
-  action_rate: -1.5
+  power: -6.0
+  action_rate: -3.0
   action_size: -0.3
 initial_reward:        # steps come first; the costs are phased in
   alive: 4.5
   fall: -150.0
+  lag: -2.0
   off_beat: -3.0
   foot_path: -4.0
   power: -0.1
@@ -98,11 +99,12 @@ tuned:
     lr: 3.0e-3
     final_lr_fraction: 0.03
     target_kl: 0.05
-    gamma: 0.965
+    gamma: 0.97
     gae_lambda: 0.85
     noise: 0.2
     final_noise: 0.05
     entropy: 0.012
+    final_entropy_fraction: 0.3
     advantage_scaling: 0.35
     max_ratio: 3
   sac: &off_policy

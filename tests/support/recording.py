@@ -23,10 +23,11 @@ CASES = {
 ROBOTS, STEPS = 2, 25
 
 
-def trajectory(case, terms):
+def trajectory(case, terms, **keys):
     """Everything that is drawn at random is overwritten."""
     name, changes = CASES[case]
-    task = Stage.bundled(name, **changes).make(Streams.spawn(range(ROBOTS), 0, Purpose.TRAINING))
+    stage = Stage.bundled(name, **changes, **keys)
+    task = stage.make(Streams.spawn(range(ROBOTS), 0, Purpose.TRAINING))
     task.weights = dict.fromkeys(terms, 1.0)
     task.reset(np.arange(ROBOTS))
     task.qpos[:], task.qvel[:], task.clock.phase[:] = task.robot.pose, 0, 0.3

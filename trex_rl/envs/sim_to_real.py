@@ -22,6 +22,9 @@ from trex_rl.settings import Fraction, NonNegative, Span
 
 USUAL_SIZES = (0.25, 1.0)
 """Robots of these heights get speeds as they are stated, and others by the Froude number."""
+PUSHED_ON_STAIRS = 0.35
+"""A factor on how many episodes of training have pushes. Few can be caught there, and the falls
+drown what the steps teach."""
 
 
 def speed_unit(size: float) -> float:
@@ -112,7 +115,8 @@ class SimToReal(LeggedEnv):
         troubled = 1 if self.progress >= ends else np.interp(self.progress, (begins, ends), (0, 1))
         quiet = loud / settings.quiet if settings.quiet else 1
         self._noise_level[ids, 0] = settings.noise * np.minimum(quiet, troubled)
-        self.pushes.begin(ids, pushed < troubled * settings.pushed)
+        rarity = PUSHED_ON_STAIRS if self.training and self.ground.kind == "stairs" else 1
+        self.pushes.begin(ids, pushed < troubled * settings.pushed * rarity)
         if settings.randomised:
             self._randomiser.vary(ids, varied < troubled * settings.randomised)
         self.ctrl[ids] = self.robot.servos.neutral

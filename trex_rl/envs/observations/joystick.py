@@ -53,6 +53,7 @@ JOYSTICK = {
     "centred_velocity": Observation(centred_velocity, VECTOR),
     "planar_velocity": Observation(lambda env: env.planar_velocity, COMMAND),
     "mean_velocity": Observation(lambda env: env.mean_velocity, COMMAND),
+    "lag": Observation(lambda env: env.lag, COMMAND),
     "push": Observation(lambda env: into_frame(env.rotation, env.push) / env.mass, VECTOR),
     "push_to_come": Observation(push_to_come, VECTOR),
 }

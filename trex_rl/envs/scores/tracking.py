@@ -12,6 +12,8 @@ from trex_rl.envs.terms.tracking import while_still
 
 BELL_WIDTH = 0.35
 EPISODE_STEPS = 1000
+TURNING_RADIUS = 0.6
+"""An error of 1 rad/s counts as this many m/s."""
 STANCE_AT_REST = 1.25
 """Of the pose's width, for a biped. On a narrow stance it cannot take a push from the side."""
 
@@ -34,16 +36,15 @@ def yaw_error(env: Any) -> np.ndarray:
     return _miss(env, env.commands.now)[1]
 
 
-def balking(env: Any) -> np.ndarray:
-    """Stopping before the first step would be safer than climbing it."""
-    on_stairs = env.ground.kind == "stairs"
-    return linear_error(env) if on_stairs else np.zeros(env.num_envs, np.float32)
-
-
 def foot_path(env: Any) -> np.ndarray:
     """In units of a step's lift on flat ground, so higher steps matter more."""
     lift = env.robot.anatomy.gait.lift[0]
     return np.abs(env.feet.heights - env.clock.foot_heights).mean(1) / lift
+
+
+def lag(env: Any) -> np.ndarray:
+    """A gait's sway would hide a steady shortfall from the other errors."""
+    return length(env.lag[:, :2]) / env.speed_unit + TURNING_RADIUS * np.abs(env.lag[:, 2])
 
 
 def narrow(env: Any) -> np.ndarray:
@@ -59,7 +60,7 @@ TERMS: dict[str, Term] = {
     "angular": lambda env: _bell(yaw_error(env)),
     "linear_error": linear_error,
     "yaw_error": yaw_error,
-    "balking": balking,
+    "lag": lag,
     "tilt": trunk.tilt,
     "rocking": lambda env: trunk.rocking(env) * env.size,
     "height": lambda env: np.maximum(

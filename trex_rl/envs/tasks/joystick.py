@@ -28,17 +28,15 @@ from trex_rl.errors import BadInputError
 from trex_rl.settings import Fraction, NonNegative, Positive, Settings
 
 SCORES = {"tracking": tracking.SCORES, "playground": playground.SCORES}
-STRIDE_MEAN_SECONDS = 0.25
+STRIDE_MEAN_SECONDS, LAG_SECONDS = 0.25, 0.6
 FOLLOWING = 0.27
 """The mean error in m/s under which a robot has followed its commands."""
 CAUGHT_SPEED = 0.5
 """The sideways push, in m/s, that a biped's stance should catch without a step."""
 MAX_NARROWNESS = 1.5
-TIMESTEPS = {"more legs": 1_000_000, "simple biped": 4_000_000, "other biped": 9_000_000}
+TIMESTEPS = {"more legs": 1_000_000, "biped": 15_000_000}
+"""A biped follows commands after a quarter of that, and spends the rest on saving power."""
 TERRAIN_TIMESTEPS = {"flat": 0, "rough": 1_000_000, "slopes": 1_000_000, "stairs": 7_000_000}
-"""Besides those, for a body that needs a million. Others get them by the root of their need."""
-SIMPLE_BIPED_FREEDOMS = 6 + 14
-"""Of a trunk on two legs, without arms."""
 
 
 class Start(Settings):
@@ -83,11 +81,8 @@ class Joystick(SimToReal):
 
     @classmethod
     def usual_timesteps(cls, settings: Any) -> int:
-        robot = robot_for(settings, Go1Robot)
-        is_simple = robot.model.nv <= SIMPLE_BIPED_FREEDOMS and not robot.model.neq
-        biped = "simple biped" if is_simple else "other biped"
-        body = TIMESTEPS["more legs" if len(robot.feet) > 2 else biped]
-        return round(body + TERRAIN_TIMESTEPS[settings.terrain] * (body / 1e6) ** 0.5)
+        body = "more legs" if len(robot_for(settings, Go1Robot).feet) > 2 else "biped"
+        return TIMESTEPS[body] + TERRAIN_TIMESTEPS[settings.terrain]
 
     def make_encoder(self, width: int) -> ObservationEncoder:
         return make_encoder(self, self.sensors, width)
@@ -110,6 +105,8 @@ class Joystick(SimToReal):
         self.commands = Commands(self.settings, self.streams, self.dt, self.speed_unit)
         self.planar_velocity, self.mean_velocity = np.zeros((2, self.num_envs, 3), np.float32)
         """Ahead, to the left and turning, and its mean over about a stride."""
+        self.lag = np.zeros((self.num_envs, 3), np.float32)
+        """By how much that has lately fallen short of the command."""
         self._missed = np.zeros(self.num_envs, np.float32)
 
     def begin_episodes(self, ids: np.ndarray) -> None:
@@ -124,7 +121,8 @@ class Joystick(SimToReal):
         if self.training and self.ground.kind == "stairs":
             self._start_anywhere(ids)
         self.qvel[ids, self.robot.root_qvel] = start.speed * draws[:, 3:9]
-        self.planar_velocity[ids] = self.mean_velocity[ids] = self._missed[ids] = 0
+        self.planar_velocity[ids] = self.mean_velocity[ids] = 0
+        self.lag[ids] = self._missed[ids] = 0
         self.commands.begin(ids)
 
     def _start_anywhere(self, ids: np.ndarray) -> None:
@@ -149,6 +147,8 @@ class Joystick(SimToReal):
         self.planar_velocity = np.array([dot(ahead, flat), left, turn]).T
         change = self.planar_velocity - self.mean_velocity
         self.mean_velocity += min(self.dt / STRIDE_MEAN_SECONDS, 1) * change
+        shortfall = self.commands.now - self.planar_velocity
+        self.lag += min(self.dt / LAG_SECONDS, 1) * (shortfall - self.lag)
         self._missed += length((self.commands.now - self.mean_velocity)[:, :2])
         self.moving: np.ndarray = (self.commands.now != 0).any(axis=1) | (
             self.progress < settings.stands_from
