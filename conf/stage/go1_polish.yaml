@@ -3,6 +3,8 @@ defaults: [go1, _self_]
 parent: go1
 timesteps: 6000000
 initial_reward: null
+reward: {energy: -0.0047, fall: -800.0}
+training: {rough: 0.5}
 
 tuned:
   ppo:
