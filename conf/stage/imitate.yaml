@@ -41,42 +41,40 @@ training:              # what differs while training
 reward:
   alive: 2.0
   fall: -250.0
-  bodies: 2.5
+  bodies: 1.5
   joints: 1.0
-  feet: 0.5
-  tilt: 1.0
+  feet: 0.2
+  tilt: 2.0
   height: 0.2
-  velocity: 3.0
+  velocity: 4.0
   spin: 0.2
   slip: -0.2
   power: -0.05
-  action_rate: -12.0
+  action_rate: -16.0
 initial_reward:
   fall: -100.0
-  action_rate: -6.0
+  action_rate: -9.0
 
 tuned:
   ppo:
-    num_envs: 1024
+    num_envs: 512
     rollout_length: 8
-    minibatch_size: 2048
     hidden: [256, 128]
     critic_hidden: [256, 128]
     optimiser: soap
     privileged_observations: true
-    epochs: 2
+    epochs: 1
     lr: 3.0e-3
     final_lr_fraction: 0.03
     target_kl: 0.05
     gamma: 0.96
     horizon_growth: 2
-    gae_lambda: 0.75
+    gae_lambda: 0.7
     final_gae_lambda: 0.85
     noise: 0.2
     final_noise: 0.05
-    entropy: 0.0005
+    entropy: 0.003
     action_cost: 0.008
-    advantage_scaling: 0.35
     max_ratio: 3
   sac: &off_policy
     timesteps: 3000000

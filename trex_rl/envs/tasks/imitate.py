@@ -19,8 +19,8 @@ from trex_rl.envs.terms import effort, trunk
 from trex_rl.errors import BadInputError
 from trex_rl.settings import Fraction, NonNegative, Positive
 
-TIMESTEPS_PER_JOINT = {"more legs": 200_000, "biped": 500_000}
-USUAL_SECONDS = 10
+TIMESTEPS_PER_JOINT = {"more legs": 150_000, "biped": 450_000}
+USUAL_SECONDS = 5
 """A longer clip gets a larger budget, by the root of its length."""
 RETRY_SECONDS = (0.5, 2)
 """How long before a failure the next episode may begin."""
