@@ -1,6 +1,6 @@
 task: walk
 parent: null
-timesteps: 3000000
+timesteps: 4000000
 objective: distance_covered
 gate:
   episode_length: {min: 750}
@@ -13,17 +13,16 @@ fallen_tilt: 60           # or tilted by this many degrees
 planar: true              # a body that is built in one plane is held in it
 
 reward:
-  forward: 1.0
-  energy: -1.0
-  fall: -20.0
+  forward: 2.0
+  energy: -0.1
+  fall: -40.0
   alive: 0.5
-  swing: 0.5
-  limp: -8.0
-  heading: -3.0
-  tilt: -1.0
+  swing: 1.0
+  limp: -16.0
+  heading: -6.0
+  tilt: -4.0              # or toppling forward would pay as well as walking
 initial_reward:           # steps come first; the costs are phased in
-  limp: -0.5
-  energy: -0.3
+  limp: -1.0
 
 tuned:
   ppo:
@@ -36,5 +35,7 @@ tuned:
     gae_lambda: 0.9
     noise: 0.4
     final_noise: 0.1
+    entropy: 0.01
+    advantage_scaling: 0.35
     target_kl: 0.05
     max_ratio: 3
