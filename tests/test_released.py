@@ -44,7 +44,7 @@ def test_trials_keep_their_ids(sweep):
 def test_the_latest_releases_command_names_the_trials_that_it_stored():
     its_recipe = (
         "ppo.epochs=3 ppo.gamma=0.965 ppo.final_entropy_fraction=1 cadence=1 step_height=1 "
-        "trunk_height=0.96 training.push_speed=[0.2,0.8] "
+        "trunk_height=0.96 training.push_speed=[0.2,0.8] on_stairs=null on_stairs={} "
         "initial_reward=null initial_reward={alive:4.5,fall:-150,off_beat:-3,foot_path:-4,"
         "power:-0.1,action_rate:-0.3,slip:-0.1} "
         "reward={alive:2.5,fall:-300,power:-0.5,action_rate:-1.5,lag:0} "

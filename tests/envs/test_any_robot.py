@@ -46,7 +46,7 @@ def test_a_strange_body_stands_on_bent_legs_and_mirrors_its_motion(task, legs, s
 @pytest.mark.parametrize(("legs", "scale"), [(2, 1.4), (6, 0.5)])
 def test_a_style_of_walking_is_stated_in_factors_that_suit_any_body(task, legs, scale):
     body = creature(legs, scale)
-    usual = task(body)
+    usual = task(body, "stage.cadence=1", "stage.step_height=1", "stage.trunk_height=0.96")
     styled = task(body, "stage.cadence=0.8", "stage.step_height=0.5", "stage.trunk_height=0.7")
     assert styled.robot.gait.hertz[0] == pytest.approx(0.8 * usual.robot.gait.hertz[0])
     assert styled.robot.gait.lift[0] == pytest.approx(0.5 * usual.robot.gait.lift[0])
@@ -116,3 +116,14 @@ def test_a_narrow_biped_stands_wider_and_steps_faster_to_catch_a_push_from_the_s
     quickening = env.robot.gait.hertz[0] / env.robot.anatomy.gait.hertz[0]
     assert quickening == pytest.approx(wanted / (1.25 * 0.11 * scale))
     assert task(creature(2, scale), "stage.hertz=2").robot.gait.hertz == (2,)
+
+
+def test_a_steady_shortfall_lags_and_a_sway_hardly_does(task):
+    env = task(creature(4))
+    env.commands.set((0, 0.2, 0))
+    for step in range(150):
+        env.root_velocity[:, 1] = 0.1, 0.2 + 0.2 * np.sin(2 * np.pi * 1.5 * step * env.dt)
+        env.sense()
+    steady, swaying = env.term("lag") * env.speed_unit
+    assert steady == pytest.approx(0.1, abs=0.005)
+    assert swaying < 0.04

@@ -4,6 +4,8 @@ import pytest
 from creatures import creature
 from helpers import config, streams
 
+from trex_rl.errors import BadInputError
+
 KINDS = ["rough", "slopes", "stairs"]
 
 
@@ -90,3 +92,36 @@ def test_more_than_the_feet_can_bump_into_stairs_in_training(tmp_path, kind, who
     own = model.geom_bodyid > 0
     assert model.geom_conaffinity[own].sum() == (13 if whole else 4)
     assert not model.geom_contype[own].any()
+
+
+@pytest.mark.parametrize("kind", ["rough", "stairs"])
+def test_some_weights_change_on_stairs_alone(kind):
+    def terms(factors):
+        keys = f"stage.terrain={kind}", "stage.on_stairs=null", f"stage.on_stairs={factors}"
+        env = config("stage=joystick", *keys).stage.make(streams(2))
+        env.reset(np.arange(2))
+        return env.step(np.full(env.actions.shape, 0.3)).terms
+
+    plain, changed = terms("{}"), terms("{power:0.25}")
+    assert plain["power"].all()
+    plain["power"] *= 0.25 if kind == "stairs" else 1
+    np.testing.assert_equal(changed, plain)
+    with pytest.raises(BadInputError, match=r"stage\.on_stairs.*power"):
+        terms("{powr:1}")
+
+
+@pytest.mark.parametrize(("legs", "pushed", "pace"), [(2, 0.35, 1), (4, 1, 0.85)])
+def test_a_biped_that_sees_stairs_keeps_its_pace_and_is_pushed_less(tmp_path, legs, pushed, pace):
+    (file := tmp_path / "robot.xml").write_text(creature(legs))
+
+    def make_on(kind):
+        keys = f"stage.terrain={kind}", "stage.height_scan=true", "stage.training.pushed=1"
+        env = config("stage=joystick", f"stage.model={file}", *keys).stage.make(streams(200), True)
+        env.progress = 1
+        env.reset(np.arange(200))
+        return env
+
+    flat, stairs = make_on("flat"), make_on("stairs")
+    assert stairs.robot.gait.hertz[0] == pytest.approx(pace * flat.robot.gait.hertz[0])
+    forces = [stairs.pushes.forces(np.full(200, step)).any(1) for step in range(250)]
+    assert np.any(forces, 0).mean() == pytest.approx(pushed, abs=0.1)

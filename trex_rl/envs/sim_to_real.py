@@ -23,8 +23,8 @@ from trex_rl.settings import Fraction, NonNegative, Span
 USUAL_SIZES = (0.25, 1.0)
 """Robots of these heights get speeds as they are stated, and others by the Froude number."""
 PUSHED_ON_STAIRS = 0.35
-"""A factor on how many episodes of training have pushes. Few can be caught there, and the falls
-drown what the steps teach."""
+"""A factor on how many of a biped's episodes of training have pushes. It can catch few there,
+and the falls drown what the steps teach."""
 
 
 def speed_unit(size: float) -> float:
@@ -115,7 +115,8 @@ class SimToReal(LeggedEnv):
         troubled = 1 if self.progress >= ends else np.interp(self.progress, (begins, ends), (0, 1))
         quiet = loud / settings.quiet if settings.quiet else 1
         self._noise_level[ids, 0] = settings.noise * np.minimum(quiet, troubled)
-        rarity = PUSHED_ON_STAIRS if self.training and self.ground.kind == "stairs" else 1
+        climbs = self.training and self.ground.kind == "stairs" and len(self.robot.feet) == 2
+        rarity = PUSHED_ON_STAIRS if climbs else 1
         self.pushes.begin(ids, pushed < troubled * settings.pushed * rarity)
         if settings.randomised:
             self._randomiser.vary(ids, varied < troubled * settings.randomised)

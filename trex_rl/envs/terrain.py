@@ -25,6 +25,7 @@ HARDEST_FROM = 0.55
 not. Evaluation is there, and a biped would seldom get so far."""
 GAITS = {"flat": (0, 1), "slopes": (0, 1), "rough": (0.7, 1), "stairs": (1.1, 0.75)}
 """The extra lift of a foot in bumps or steps, and a factor on the rate of strides."""
+SEEING_RATE = 0.85
 
 
 class TerrainSettings(PhysicsSettings):
@@ -75,6 +76,8 @@ class Terrain:
     def adapted(self, gait: Gait) -> Gait:
         """A blind robot has to lift its feet everywhere, and high steps take longer."""
         lift, rate = GAITS["flat" if self._settings.heights_from_floor else self.kind]
+        if self._settings.height_scan:  # A biped falls sideways between slow strides.
+            rate = 1 if len(gait.offsets) == 2 else max(rate, SEEING_RATE)
         return gait._replace(
             lift=tuple(np.add(gait.lift, lift * self.hardest).tolist()),
             hertz=tuple(np.multiply(gait.hertz, rate).tolist()),

@@ -24,7 +24,7 @@ from trex_rl.envs.robots.servo_robot import robot_for
 from trex_rl.envs.scores import playground, tracking
 from trex_rl.envs.sim_to_real import SimToReal, SimToRealSettings, speed_unit
 from trex_rl.envs.task import Motion, Outcome, Scoring
-from trex_rl.errors import BadInputError
+from trex_rl.errors import BadInputError, unknown
 from trex_rl.settings import Fraction, NonNegative, Positive, Settings
 
 SCORES = {"tracking": tracking.SCORES, "playground": playground.SCORES}
@@ -36,7 +36,7 @@ CAUGHT_SPEED = 0.5
 MAX_NARROWNESS = 1.5
 TIMESTEPS = {"more legs": 1_000_000, "biped": 15_000_000}
 """A biped follows commands after a quarter of that, and spends the rest on saving power."""
-TERRAIN_TIMESTEPS = {"flat": 0, "rough": 1_000_000, "slopes": 1_000_000, "stairs": 7_000_000}
+TERRAIN_TIMESTEPS = {"flat": 0, "rough": 1_000_000, "slopes": 1_000_000, "stairs": 10_000_000}
 
 
 class Start(Settings):
@@ -65,6 +65,7 @@ class JoystickSettings(SimToRealSettings, CommandSettings):
     trunk_height: Positive = 0.96
     stumbling_speed: Positive | None = 0.25
     stands_from: Fraction = 0.4
+    on_stairs: dict[str, NonNegative] = {}
 
 
 class Joystick(SimToReal):
@@ -102,6 +103,9 @@ class Joystick(SimToReal):
         super().prepare()
         self._scores = SCORES[self.settings.scores]
         self.terms = {**self._scores.terms, **self.terms}
+        for name in self.settings.on_stairs:
+            if name not in (known := {"fall", *self._scores.terms}):
+                raise BadInputError(f"stage.on_stairs: {unknown('term', name, known)}")
         self.commands = Commands(self.settings, self.streams, self.dt, self.speed_unit)
         self.planar_velocity, self.mean_velocity = np.zeros((2, self.num_envs, 3), np.float32)
         """Ahead, to the left and turning, and its mean over about a stride."""
@@ -156,6 +160,11 @@ class Joystick(SimToReal):
         if settings.stumbling_speed:
             self.moving |= length(flat) > settings.stumbling_speed * self.speed_unit
         self.clock.schedule(0, self.moving)
+
+    def _weighted_terms(self, blown_up: np.ndarray) -> dict[str, np.ndarray]:
+        terms = super()._weighted_terms(blown_up)
+        factors = self.settings.on_stairs if self.ground.kind == "stairs" else {}
+        return terms | {name: terms[name] * factors[name] for name in factors if name in terms}
 
     def combine(self, terms: dict[str, np.ndarray]) -> np.ndarray:
         total = super().combine(terms) * self._scores.reward_unit
