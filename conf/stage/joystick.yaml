@@ -76,11 +76,11 @@ reward:
   narrow: -10.0
   posture: -0.7
   stand_still: -0.2
-  power: -6.0
+  power: -4.0
   action_rate: -3.0
   action_size: -0.3
 on_stairs:             # factors on those, or it would rather stop before the first step
-  {fall: 0.6, linear_error: 5, lag: 0.7, height: 2, power: 0.1, action_rate: 0.5}
+  {fall: 0.6, linear_error: 5, lag: 0.7, height: 2, power: 0.15, action_rate: 0.5}
 initial_reward:        # steps come first; the costs are phased in
   alive: 4.5
   fall: -150.0

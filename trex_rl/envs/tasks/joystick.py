@@ -34,9 +34,9 @@ FOLLOWING = 0.27
 CAUGHT_SPEED = 0.5
 """The sideways push, in m/s, that a biped's stance should catch without a step."""
 MAX_NARROWNESS = 1.5
-TIMESTEPS = {"more legs": 1_000_000, "biped": 15_000_000}
-"""A biped follows commands after a quarter of that, and spends the rest on saving power."""
-TERRAIN_TIMESTEPS = {"flat": 0, "rough": 1_000_000, "slopes": 1_000_000, "stairs": 10_000_000}
+TIMESTEPS = {"more legs": 2_000_000, "biped": 16_000_000}
+"""A robot follows commands well before that. The rest saves power and ends the last falls."""
+TERRAIN_TIMESTEPS = {"flat": 0, "rough": 1_000_000, "slopes": 1_000_000, "stairs": 9_000_000}
 
 
 class Start(Settings):
