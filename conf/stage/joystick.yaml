@@ -10,7 +10,7 @@ gate:
 
 gait: null             # the phase of each foot, in cycles
 hertz: null            # strides a second
-cadence: 0.92          # a factor on that rate
+cadence: null          # a factor on that rate; null is 0.92, or 1 if hertz is given
 step_height: 0.8       # a factor on how high the feet are lifted
 
 # What the policy sees, and what the critic sees besides. Your own are module:function.

@@ -68,7 +68,7 @@ def _findings(task: Joystick) -> Iterator[str]:
     yield f"In its root's frame, it faces ahead={spelled(forward)} with up={spelled(up)}{turn}"
     gait, settings = task.robot.gait, task.settings
     # As the key takes it: before the cadence and the terrain have their say.
-    hertz = settings.hertz or task.narrowness * body.gait.hertz[0] / settings.cadence
+    hertz = settings.hertz or task.narrowness * body.gait.hertz[0] / (settings.cadence or 1)
     factor = gait.hertz[0] / hertz
     times = "" if math.isclose(factor, 1) else f", times {factor:.2g} for the cadence and terrain"
     yield f"Gait: hertz={hertz:.2f}{times}, with steps {100 * gait.lift[0]:.0f} cm high"

@@ -30,6 +30,7 @@ from trex_rl.errors import BadInputError
 KP_PER_TORQUE, KD_PER_TORQUE = 1.2, 0.03
 HELD_RANGE = 0.25
 """Of the action range, for joints outside the legs."""
+THRIFTY_CADENCE = 0.92
 FROUDE_RATE = 0.43
 """Strides a second, in units of √(g / height)."""
 _HINGE, _SLIDE = int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE)
@@ -260,6 +261,7 @@ class Anatomy:
         offsets = settings.gait or tuple(float(turn) for turn in (left + np.array(rows)) % 2 / 2)
         if len(offsets) != len(self.legs):
             raise BadInputError(f"stage.gait needs a phase for each of {len(self.legs)} feet.")
-        hertz = settings.cadence * (settings.hertz or FROUDE_RATE * math.sqrt(GRAVITY / self.size))
+        cadence = settings.cadence or (1 if settings.hertz else THRIFTY_CADENCE)
+        hertz = cadence * (settings.hertz or FROUDE_RATE * math.sqrt(GRAVITY / self.size))
         lift = settings.step_height * min(0.25 * self.size, 0.05 * self.size + 0.04)
         return Gait(offsets, hertz=(hertz,), stance=(0.55,), lift=(lift,))

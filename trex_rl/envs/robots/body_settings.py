@@ -28,7 +28,7 @@ class AnatomySettings(Settings):
     action_range: PerJoint = None
     gait: tuple[Fraction, ...] | None = None
     hertz: Positive | None = None
-    cadence: Positive = 1
+    cadence: Positive | None = 1
     step_height: Positive = 1
     size: Positive | None = None
 
